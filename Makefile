@@ -1,0 +1,39 @@
+PYTHON ?= python3
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/revalue
+BIN := .venv/bin
+STAGE := build/stage
+export PEERS_PYTHON := $(CACHE)/peers/bin/python
+
+.PHONY: install demo lint test bench bench-full
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	sh scripts/install-isotree.sh $(BIN)/python "$(CACHE)/wheels"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+demo: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+# mypy and import-linter need the folders nested as they are once installed.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(STAGE) && mkdir -p $(STAGE) && cp -R revalue benchmarks $(STAGE) && cp -R app expectations flows tasks $(STAGE)/revalue
+	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p revalue -p benchmarks
+	cd $(STAGE) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+test: lint
+	$(BIN)/pytest
+
+$(CACHE)/peers/installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv "$(CACHE)/peers"
+	"$(PEERS_PYTHON)" -m pip install --quiet -r $<
+	touch "$@"
+
+bench: install $(CACHE)/peers/installed
+	$(BIN)/python -m benchmarks.run $(ONLY)
+
+bench-full: install $(CACHE)/peers/installed
+	$(BIN)/python -m benchmarks.run --full $(ONLY)

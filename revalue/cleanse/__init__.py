@@ -1,0 +1,1 @@
+"""Which sales to leave out of training, and why."""

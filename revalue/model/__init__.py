@@ -1,0 +1,1 @@
+"""The residual-value model. Nothing here reads the workspace."""

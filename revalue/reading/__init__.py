@@ -1,0 +1,1 @@
+"""Users' files in, typed rows out, and back."""

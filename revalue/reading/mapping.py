@@ -1,0 +1,102 @@
+"""A mapping says which of a file's columns hold which fields, and in what units."""
+
+import codecs
+import re
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from revalue.fields import MARKET, VEHICLE
+from revalue.reading.text import header_key
+from revalue.reading.units import UNITS
+from revalue.settings import Strict
+
+
+class Source(Strict):
+    columns: tuple[str, ...] = Field((), alias="from")  # several are summed, or joined if they are text
+    value: str | float | None = None
+    file_name: bool = False
+    extract: re.Pattern[str] | None = None
+    times: float = Field(1, gt=0)
+    unit: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, given: object) -> object:
+        given = {"from": given} if isinstance(given, str | list) else given
+        if isinstance(given, dict) and isinstance(given.get("from"), str):
+            return given | {"from": [given["from"]]}
+        return given
+
+    @field_validator("unit")
+    @classmethod
+    def _any_case(cls, unit: str | None) -> str | None:
+        return unit and unit.lower()
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.columns) + (self.value is not None) + self.file_name != 1:
+            raise ValueError("give exactly one of from, value and file_name")
+        if self.extract and self.extract.groups != 1:
+            raise ValueError("extract needs exactly one (group)")
+        return self
+
+
+class Features(Strict):
+    """Columns beyond the named fields that the model may learn from."""
+
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.numeric + self.categorical
+
+    @model_validator(mode="after")
+    def _new_names(self) -> Self:
+        keys = [header_key(name) for name in (*VEHICLE, *self.names)]
+        for name in self.names:
+            if keys.count(header_key(name)) > 1 or name.startswith("_"):
+                raise ValueError(f"'{name}' is a named field, is listed twice or starts with _; remove or rename it")
+        return self
+
+
+class Mapping(Strict):
+    currency: str | None = Field(None, pattern="^[A-Za-z]{3}$")
+    basis: Literal["asking", "auction", "retail"] | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    encoding: str = "utf-8-sig"
+    sheet: str | None = None
+    columns: dict[str, Source] = {}
+    features: Features = Features()
+
+    @field_validator("currency")
+    @classmethod
+    def _upper(cls, currency: str | None) -> str | None:
+        return currency and currency.upper()
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError as error:
+            raise ValueError(str(error)) from error
+
+    @model_validator(mode="after")
+    def _known_targets(self) -> Self:
+        fields = MARKET | VEHICLE
+        for name, source in self.columns.items():
+            if name not in fields and name not in self.features.names:
+                raise ValueError(f"columns.{name} is not a field; correct it, or list it under [features]")
+            units = UNITS.get(fields[name].unit, {}) if name in fields else {}
+            if source.unit and source.unit not in units:
+                cure = f"use one of {', '.join(units)}" if units else "use times instead"
+                raise ValueError(f"columns.{name}.unit: '{source.unit}' is not a unit of {name}; {cure}")
+        price = self.columns.get("price")
+        price_headers = {header_key(header) for header in price.columns} if price else set()
+        for name in self.features.names:
+            if header_key(name) in price_headers:
+                raise ValueError(f"features: '{name}' is the price itself; remove it")
+        return self

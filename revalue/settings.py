@@ -1,0 +1,115 @@
+"""Typed settings, read from the workspace's revalue.toml. An unknown key is an error."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from revalue.errors import InputError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Recipe = Literal["default", "paper"]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def from_toml(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from error
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path} is not valid UTF-8 TOML: {error}") from error
+        except ValidationError as error:
+            raise InputError(f"{path}: {describe(error)}") from error
+
+
+def describe(error: ValidationError) -> str:
+    faults = []
+    for fault in error.errors():
+        key = ".".join(map(str, fault["loc"]))
+        unknown = fault["type"] == "extra_forbidden"
+        why = "unknown key; correct or remove it" if unknown else fault["msg"].removeprefix("Value error, ")
+        faults.append(f"{key}: {why}" if key else why)
+    return "; ".join(faults)
+
+
+class Ingest(Strict):
+    max_rejected_share: Share = 0.25
+
+
+class Scope(Strict):
+    # Whole cells of `usage`, `body` or `segment`: a rental car or a "small truck" segment stays in.
+    commercial: tuple[str, ...] = ("taxi", "truck", "lorry", "bus", "commercial", "出租车", "营运", "货车")
+    max_ratio: float = Field(1.0, gt=0)
+    max_km_per_year: float = Field(200_000, gt=0)
+
+
+class Training(Strict):
+    recipe: Recipe = "default"
+    seed: int = Field(0, ge=0, lt=2**31)
+    false_flag_share: float = Field(0.002, gt=0, le=0.05)
+    sample_rows: int = Field(200_000, ge=1000)
+    paper_trees: int = Field(4500, ge=1)
+
+
+class Gate(Strict):
+    max_median_error: Share = 0.25
+    max_error_rise: float = Field(0.5, ge=0)
+    max_worse_than_live: float = Field(0.05, ge=0)
+    max_type_shift: Share = 0.15
+    max_models_lost: Share = 0.1
+    max_coverage_gap: Share = 0.1
+    min_yearly_depreciation: float = 0.0
+    max_yearly_depreciation: Share = 0.4
+    alert_market_move: Share = 0.05
+    hold_market_move: Share = 0.15
+    max_price_factor: float = Field(1.65, gt=1)
+    max_scatter_factor: float = Field(1.75, gt=1)
+
+
+class Move(Strict):
+    """A change, reached in a straight line by each month in `path`, and held after the last."""
+
+    path: dict[Annotated[int, Field(ge=0)], Annotated[float, Field(gt=-1, le=10)]] = Field(min_length=1)
+    series: str = "index"
+    where: dict[str, str] = {}
+
+
+class Scenario(Strict):
+    moves: tuple[Move, ...] = ()
+
+
+BUILT_IN_SCENARIOS = {
+    "base": Scenario(),
+    "downside": Scenario(moves=(Move(path={12: -0.10}),)),
+    "upside": Scenario(moves=(Move(path={12: 0.10}),)),
+}
+
+
+class Publish(Strict):
+    export_dir: Path | None = None
+
+
+class Settings(Strict):
+    threads: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1)
+    ingest: Ingest = Ingest()
+    scope: Scope = Scope()
+    training: Training = Training()
+    gate: Gate = Gate()
+    publish: Publish = Publish()
+    scenarios: dict[str, Scenario] = {}
+
+    @property
+    def all_scenarios(self) -> dict[str, Scenario]:
+        return BUILT_IN_SCENARIOS | self.scenarios
+
+    def scenario(self, name: str) -> Scenario:
+        if name not in self.all_scenarios:
+            known = ", ".join(self.all_scenarios)
+            raise InputError(f"Unknown scenario '{name}'. Use one of {known}, or add it to revalue.toml.")
+        return self.all_scenarios[name]

@@ -1,0 +1,1 @@
+"""The workspace: its Delta tables and its published versions."""
