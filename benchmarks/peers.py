@@ -24,7 +24,11 @@ def columns(rows: pd.DataFrame) -> pd.DataFrame:
         age_months=(rows["date"] - born).dt.days / 30.4375, date=(rows["date"] - pd.Timestamp(0)).dt.days
     )
     text = table.select_dtypes(exclude="number").columns
-    return table.astype(dict.fromkeys(text, object)).fillna(dict.fromkeys(text, "")).astype(dict.fromkeys(text, "category"))
+    return (
+        table.astype(dict.fromkeys(text, object))
+        .fillna(dict.fromkeys(text, ""))
+        .astype(dict.fromkeys(text, "category"))
+    )
 
 
 def autogluon(folder: Path) -> Callable[[pd.DataFrame, np.ndarray], Predict]:

@@ -69,7 +69,11 @@ def _sane_ratio(rows: pd.DataFrame) -> pd.Series:
 Rule = Callable[[pd.DataFrame], pd.Series]
 SETS: dict[str, tuple[list[str], str | None, Rule]] = {
     "58com": (["sales.csv.gz"], None, _sane_ratio),
-    "uk": ([f"{make}.csv.gz" for make in UK_MAKES], "2020-07-04", lambda rows: rows["model_year"].between(1990, 2020)),
+    "uk": (
+        [f"{make}.csv.gz" for make in UK_MAKES],
+        "2020-07-04",
+        lambda rows: rows["model_year"].between(1990, 2020),
+    ),
     "carvana": (["auctions.csv.gz"], None, lambda rows: rows["price"] >= 500),
     "che168": (["che168.xlsx"], "2024-06-18", lambda rows: _sane_ratio(rows) & rows["registered_on"].notna()),
     "autovit": (["listings.csv"], "2021-01-16", lambda rows: rows["price"] > 0),

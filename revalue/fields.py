@@ -79,9 +79,13 @@ VEHICLE = _registry(
 )
 # fmt: on
 
-# A market file's other columns are its series.
+# A market file has a column for each series, or names the series in each row.
 MARKET = _registry(
-    Field("date", "date", aliases="month|period"), Field("published_on", "date"), Field("segment", "text")
+    Field("date", "date", aliases="month|period"),
+    Field("published_on", "date"),
+    Field("segment", "text"),
+    Field("series", "text"),
+    Field("value", "number", low=1e-9, high=1e15),
 )
 
 AGE_FIELDS = ("registered_on", "age_months", "model_year")  # any one of them gives a car's age

@@ -27,6 +27,13 @@ class Strict(BaseModel):
         except ValidationError as error:
             raise InputError(f"{path}: {describe(error)}") from error
 
+    @classmethod
+    def checked(cls, **given: object) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError(describe(error)) from error
+
 
 def describe(error: ValidationError) -> str:
     faults = []

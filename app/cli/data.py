@@ -1,0 +1,144 @@
+"""Commands that bring data in, and take it out."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from revalue.app.cli.common import Home, MappingFile, Out, Reason, Reply, check_output
+from revalue.errors import InputError
+
+AsOf = Annotated[str | None, typer.Option(help="The date of a file that has no date column.")]
+BatchName = Annotated[str, typer.Argument(help="A batch's id, as `revalue status` shows it, or its file's name.")]
+
+
+def init(
+    file: Path,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="Write the mapping here instead of printing it.")
+    ] = None,
+    home: Home = None,
+) -> Reply:
+    """Draft a mapping for this file, and say what is missing."""
+    from revalue.reading.draft import draft_mapping
+
+    draft = draft_mapping(file)
+    advice = "".join(f"# {' '.join(line.split())}\n" for line in draft.advice)
+    text = f"{advice}\n{draft.text}" if advice else draft.text
+    if out:
+        if out.exists():
+            raise InputError(f"{out} exists, and may hold your edits. Remove it, or give another name.")
+        out.write_text(text, encoding="utf-8")
+    data = {
+        "mapping": text,
+        "columns": draft.columns,
+        "missing": draft.missing,
+        "advice": draft.advice,
+        "out": out,
+    }
+    return Reply("\n".join([f"Wrote {out}.", *draft.advice]) if out else text.rstrip(), data)
+
+
+def ingest(
+    files: list[Path],
+    mapping: MappingFile = None,
+    as_of: AsOf = None,
+    market: Annotated[bool, typer.Option("--market", help="The files hold monthly market series.")] = False,
+    home: Home = None,
+) -> Reply:
+    """Read, validate and store sales, or market series."""
+    from revalue.flows.servers import orchestration
+    from revalue.store.workspace import Workspace
+
+    check_files(*files, mapping)
+    workspace = Workspace.at(home)
+    with orchestration(workspace) as server:
+        from revalue.flows.ingest import ingest
+
+        server.wait()
+        loaded = ingest(workspace.home, files, mapping, as_of, market)
+    return Reply("\n".join(map(str, loaded)), {"files": loaded})
+
+
+def check_files(*files: Path | None) -> None:
+    for file in files:
+        if file and not file.is_file():
+            raise InputError(f"There is no file {file}.")
+
+
+def withdraw(batch: BatchName, reason: Reason = "", home: Home = None) -> Reply:
+    """Take a loaded file out of training."""
+    return _mark(batch, "withdrawn", reason, home)
+
+
+def reinstate(batch: BatchName, reason: Reason = "", home: Home = None) -> Reply:
+    """Put a withdrawn or quarantined file back."""
+    return _mark(batch, "reinstated", reason, home)
+
+
+def _mark(name: str, action: str, reason: str, home: Path | None) -> Reply:
+    from revalue.store.ledger import Event, Ledger
+    from revalue.store.workspace import Workspace
+
+    workspace = Workspace.at(home)
+    with workspace.writing():
+        ledger = Ledger.read(workspace.tables)
+        batch = ledger.find(name)
+        if action == "reinstated" and batch.state not in ("withdrawn", "quarantined"):
+            raise InputError(
+                f"Batch {batch.batch} is {batch.state}; only a withdrawn or quarantined one can be reinstated."
+            )
+        event = Event.model_validate({"batch": batch.batch, "action": action, "reason": reason})
+        batch = ledger.commit(workspace.tables, event).batches[batch.batch]
+    return Reply(
+        f"Batch {batch.batch} ({batch.file}) is {batch.state}. The next retrain takes that into account.",
+        batch,
+    )
+
+
+def export(
+    table: Annotated[
+        str,
+        typer.Argument(help="sales, rejected, market, batches, adjustments, values, future_values, index or movers."),
+    ],
+    out: Out,
+    version: Annotated[str | None, typer.Option(help="A model version, or all. Default: the live one.")] = None,
+    home: Home = None,
+) -> Reply:
+    """Get any table out."""
+    from revalue.reading.writing import write_table
+    from revalue.store import exporting
+    from revalue.store.workspace import Workspace
+
+    check_output(out)
+    rows = exporting.export(Workspace.at(home), table, version)
+    write_table(rows, out)
+    return Reply(f"Wrote {len(rows):,} rows of {table} to {out}.", {"table": table, "rows": len(rows), "out": out})
+
+
+def simulate(
+    out: Out,
+    rows: Annotated[int, typer.Option(min=1, max=20_000_000)] = 20_000,
+    months: Annotated[int, typer.Option(min=1, max=600)] = 36,
+    models: Annotated[int, typer.Option(min=1, max=3000)] = 60,
+    end: Annotated[str, typer.Option(help="The last month of sales.")] = "2025-12",
+    part: Annotated[
+        tuple[int, int] | None, typer.Option(help="Keep only these months, first and last, counting from 1.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    home: Home = None,
+) -> Reply:
+    """Write a simulated market's sales. Its truth is in the columns named true_..."""
+    from revalue.months import label, month_of
+    from revalue.reading.writing import write_table
+    from revalue.simulate.market import Market
+    from revalue.valuation.request import parse_day
+
+    check_output(out)
+    first = month_of([parse_day(end, "--end")])[0] - months + 1
+    sales = Market.create(months, models, seed, label(first)).sales(rows, seed)
+    if part:
+        number = month_of(sales["date"]) - first + 1
+        sales = sales[(part[0] <= number) & (number <= part[1])]
+    write_table(sales, out)
+    return Reply(f"Wrote {len(sales):,} simulated sales to {out}.", {"rows": len(sales), "out": out, "simulated": True})

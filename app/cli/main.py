@@ -1,0 +1,38 @@
+"""The `revalue` command. Each command imports what it needs when it runs, so that --help is instant."""
+
+import os
+
+import typer
+
+from revalue.app.cli import data, models, values
+from revalue.app.cli.common import as_command
+
+COMMANDS = {
+    "Train": (data.init, data.ingest, models.retrain, models.backtest),
+    "Value": (values.value, values.forecast, values.explain, values.grid, values.portfolio, values.adjust),
+    "Operate": (
+        models.status,
+        models.promote,
+        models.rollback,
+        data.withdraw,
+        data.reinstate,
+        data.export,
+        models.ui,
+    ),
+    "Try it": (data.simulate,),
+}
+
+app = typer.Typer(
+    help="What a used vehicle is worth today and at the end of a lease.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for panel, commands in COMMANDS.items():
+    for work in commands:
+        app.command(rich_help_panel=panel)(as_command(work))  # type: ignore[arg-type]
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # every dense product here is small
+    app()

@@ -1,0 +1,29 @@
+"""Load files into the workspace's tables."""
+
+from pathlib import Path
+
+from prefect import flow
+
+from revalue.errors import InputError
+from revalue.store.history import Loaded
+from revalue.store.workspace import Workspace
+from revalue.tasks.ingest import read, store, validate
+
+
+def load_files(
+    workspace: Workspace, files: list[Path], mapping: Path | None, as_of: str | None, market: bool = False
+) -> list[Loaded]:
+    """Every file is validated before any is stored."""
+    if (mapping or as_of) and not files:
+        raise InputError("--mapping and --as-of describe files. Give a file, or leave them out.")
+    checked = [validate(workspace, read(workspace, file, mapping, as_of, market)) for file in files]
+    return [store(workspace, each) for each in checked]
+
+
+@flow
+def ingest(
+    home: Path, files: list[Path], mapping: Path | None = None, as_of: str | None = None, market: bool = False
+) -> list[Loaded]:
+    workspace = Workspace.at(home)
+    with workspace.writing():
+        return load_files(workspace, files, mapping, as_of, market)

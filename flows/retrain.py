@@ -1,0 +1,65 @@
+"""The monthly retrain."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from prefect import flow
+
+from revalue.flows.ingest import load_files
+from revalue.settings import Recipe
+from revalue.store.history import Loaded
+from revalue.store.versions import Record
+from revalue.store.workspace import Workspace
+from revalue.tasks.backtest import back_test
+from revalue.tasks.cleanse import cleanse, gather
+from revalue.tasks.fit import fit_candidates, fit_winner
+from revalue.tasks.gate import health_gate
+from revalue.tasks.publish import alias_champion, publish
+from revalue.tasks.report import report
+from revalue.tasks.track import log_retrain
+
+
+@dataclass(frozen=True)
+class Outcome:
+    loaded: list[Loaded]
+    record: Record | None = None  # none if there was nothing new
+    quarantined: list[str] = field(default_factory=list)
+
+
+class Stopped(Exception):
+    """The gate refused or held the model. Raised so that the flow run shows as failed."""
+
+    def __init__(self, outcome: Outcome, record: Record) -> None:
+        stops = [check for check in record.checks if check.outcome in ("failed", "held")]
+        super().__init__(f"{record.version} was {record.status}: " + "; ".join(check.detail for check in stops))
+        self.outcome = outcome
+
+
+@flow
+def retrain(
+    home: Path,
+    files: list[Path],
+    mapping: Path | None = None,
+    as_of: str | None = None,
+    recipe: Recipe | None = None,
+) -> Outcome:
+    workspace = Workspace.at(home)
+    with workspace.writing():
+        loaded = load_files(workspace, files, mapping, as_of)
+        snapshot = gather(workspace, recipe)
+        if workspace.versions.has_judged(snapshot.fingerprint):
+            alias_champion(workspace)
+            return Outcome(loaded)
+        cleansed = cleanse(snapshot)
+        choice, window = fit_candidates(cleansed)
+        tested = back_test(window, choice, snapshot.context)
+        model = fit_winner(cleansed, choice, tested, workspace.versions.next_name)
+        evidence, checks, quarantined = health_gate(workspace, model, cleansed, choice, tested)
+        draft = report(workspace, evidence, checks, cleansed)
+        record = log_retrain(workspace, draft, evidence)
+        publish(workspace, draft.folder, record)
+        alias_champion(workspace)
+    outcome = Outcome(loaded, record, quarantined)
+    if record.status != "passed":
+        raise Stopped(outcome, record)
+    return outcome

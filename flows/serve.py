@@ -1,0 +1,51 @@
+"""One server, as a child process that lives until its standard input closes. `servers` starts it."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+from revalue.flows.servers import HOST
+
+SETTLE_SECONDS = 0.5
+
+
+def serve_prefect(port: int, with_ui: bool) -> None:
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=not with_ui), HOST, port, log_level="warning"))
+
+    def stop_with_parent() -> None:
+        sys.stdin.read()
+        time.sleep(SETTLE_SECONDS)
+        server.should_exit = True
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run()
+
+
+def serve_mlflow(port: int, uri: str) -> None:
+    options = [
+        "--backend-store-uri",
+        uri,
+        "--host",
+        HOST,
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+        "--no-serve-artifacts",
+    ]
+    subprocess.Popen([sys.executable, "-m", "mlflow", "server", *options], stdin=subprocess.DEVNULL)
+    sys.stdin.read()
+    os.killpg(0, signal.SIGTERM)  # this process leads a group of its own, which holds MLflow's workers
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "mlflow":
+        serve_mlflow(int(sys.argv[2]), sys.argv[3])
+    else:
+        serve_prefect(int(sys.argv[2]), with_ui=sys.argv[1] == "prefect-ui")

@@ -1,0 +1,58 @@
+"""The health gate: every check, on one candidate."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from revalue.health import accuracy, arrivals, behaviour
+from revalue.health.backtest import Backtest, Choice
+from revalue.health.checks import Check
+from revalue.model.published import Model
+from revalue.months import month_of
+from revalue.training import Context, favour_recent
+
+BASKET_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Live:
+    model: Model
+    batches: list[str]
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    model: Model
+    choice: Choice
+    backtest: Backtest
+    sales: pd.DataFrame  # those in scope
+    priced: pd.DataFrame  # and those above their new price too, which is how prices in a smaller unit look
+    vouched: set[str]
+    live: Live | None
+    context: Context
+
+
+def judge(evidence: Evidence) -> tuple[list[Check], list[arrivals.Blame]]:
+    gate, pricer, sales = evidence.context.settings.gate, evidence.model.pricer, evidence.sales
+    live, known = (evidence.live.model, evidence.live.batches) if evidence.live else (None, [])
+    found = arrivals.surprises(evidence.priced[~evidence.priced["batch"].isin(known)], pricer, live)
+    prices, blames = arrivals.new_prices(found, evidence.vouched, gate)
+    recent = favour_recent(month_of(sales["date"]), BASKET_ROWS, evidence.context.settings.training.seed)
+    cars = behaviour.basket(sales.iloc[recent], pricer)
+    is_new = ~sales["batch"].isin(known).to_numpy()
+    checks = [
+        prices,
+        arrivals.market_move(found, pricer, live, gate),
+        accuracy.error(evidence.backtest, gate),
+        accuracy.error_change(evidence.backtest, evidence.live.metrics if evidence.live else None, gate),
+        accuracy.against_live(sales, is_new, live, evidence.choice.learners, evidence.context),
+        accuracy.against_naive(evidence.backtest),
+        accuracy.coverage(evidence.backtest, evidence.choice.ranges.count, gate),
+        behaviour.monotonicity(evidence.model, cars),
+        behaviour.type_shift(pricer, live, cars, gate),
+        behaviour.depreciation(pricer, cars, gate),
+        behaviour.forecasts(pricer, cars),
+        behaviour.models_priced(pricer, live, gate),
+    ]
+    return checks, blames

@@ -1,0 +1,144 @@
+"""The point model: log ratio = backbone + market + monotone trees."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from revalue.model.backbone import Backbone, Parts, total
+from revalue.model.cars import LEVEL, LOG_NEW_PRICE, MONTH, WEAR, Cars, usual
+from revalue.model.catalogue import MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH, Catalogue
+from revalue.model.embedding import Embedding
+from revalue.model.outlook import Outlook
+from revalue.model.schema import Schema
+from revalue.model.series import Series
+from revalue.model.terms import is_wear
+from revalue.model.trees import Trees
+from revalue.months import month_of
+from revalue.settings import Recipe
+
+# Monotone trees can only steepen a curve. Handing them a share of the backbone's lets them ease it too.
+WEAR_LEFT_TO_TREES = 0.2
+BORROWED_SHARE = 0.3
+MIN_RATIO = 0.005
+
+
+@dataclass(frozen=True)
+class Estimate:
+    cars: Cars
+    parts: Parts  # the backbone's
+    log_value: np.ndarray
+    # How far wear has brought the value down. For one car, log_value + drop never varies with age or mileage.
+    drop: np.ndarray
+    ahead: np.ndarray  # months since the last sale
+    model_sales: np.ndarray
+    trim_sales: np.ndarray
+    guessed_new_price: np.ndarray
+    lenders: np.ndarray  # for each car of an unseen model, the catalogue's models that it borrowed from
+    supported: np.ndarray
+
+    @property
+    def unseen(self) -> np.ndarray:
+        return self.model_sales == 0
+
+
+@dataclass(frozen=True)
+class Pricer:
+    recipe: Recipe
+    series: Series
+    backbone: Backbone
+    embedding: Embedding
+    trees: dict[str, Trees]
+    outlook: Outlook
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.embedding.catalogue
+
+    @property
+    def schema(self) -> Schema:
+        return self.catalogue.schema
+
+    def using(self, learners: Iterable[str]) -> "Pricer":
+        return replace(self, trees={name: self.trees[name] for name in learners})
+
+    def values(self, rows: pd.DataFrame) -> np.ndarray:
+        return np.exp(self.estimate(rows).log_value)
+
+    def estimate(self, rows: pd.DataFrame) -> Estimate:
+        """`rows` are typed cars, each to be valued on its `date`."""
+        catalogue, given = self.catalogue, self.schema.encode(rows)
+        model_sales, trim_sales = (catalogue.sales(given, depth) for depth in (MODEL_DEPTH, TRIM_DEPTH))
+        unseen, guessed = model_sales == 0, np.isnan(given[LOG_NEW_PRICE])
+        named, heirs = self._with_predecessors(given, rows, unseen)
+        cars = self.series.join(catalogue.complete(named))
+        parts, models = self.backbone.parts(cars), catalogue.find(cars, MODEL_DEPTH)
+        lenders = self.embedding.nearest(cars.take(np.flatnonzero(models < 0)))
+        self._borrow(parts, cars, np.flatnonzero(models < 0), lenders)
+        log_ratio = self._log_ratio(cars, parts, self.embedding.locate(models, lenders))
+
+        ahead = self.outlook.ahead(month_of(rows["date"]))
+        log_ratio = log_ratio - self.outlook.vintage * ahead
+        if self.schema.uses_new_price:
+            log_ratio = np.minimum(log_ratio, 0)
+        unworn = total({name: part for name, part in parts.items() if not is_wear(name, self.schema)})
+        all_lenders = np.repeat(models[:, None], lenders.shape[1], axis=1)
+        all_lenders[models < 0] = lenders
+        placed = (catalogue.find(given, MAKE_DEPTH) >= 0) & self.schema.has("make")
+        return Estimate(
+            cars=cars,
+            parts=parts,
+            log_value=cars[LOG_NEW_PRICE] + log_ratio + self.outlook.move(ahead),
+            drop=unworn - log_ratio,
+            ahead=ahead,
+            model_sales=model_sales,
+            trim_sales=trim_sales,
+            guessed_new_price=guessed,
+            lenders=all_lenders,
+            supported=~unseen | heirs | placed | (self.schema.uses_new_price & ~guessed),
+        )
+
+    def inputs(self, cars: Cars, parts: Parts, points: np.ndarray) -> tuple[np.ndarray, list[int]]:
+        """The trees' features, and the direction that each is constrained to."""
+        schema = self.schema
+        signs = dict.fromkeys(schema.features, 0) | schema.directions
+        if self.recipe == "paper":
+            signs = {"make": 0} | signs | {MONTH: 0}
+        else:
+            # New price stays out, or a step in the ratio would be a fall in the value.
+            signs = {usual(name) if name == LOG_NEW_PRICE else name: sign for name, sign in signs.items()}
+            wear, level = self.wear(parts), parts["model"] + parts["trim"]
+            cars = cars.changed({WEAR: wear, LEVEL: level, "_both": wear + level, "_model": parts["model"]})
+            signs |= {WEAR: 1, LEVEL: 0, "_both": 1, "_model": 0}
+            signs.update({usual(LOG_NEW_PRICE): 0} if schema.uses_new_price else {})
+        # Codes run from the commonest text, which stands in for an unseen one.
+        columns = [np.maximum(cars[name], 0) if name in schema.levels else cars[name] for name in signs]
+        return np.column_stack([*columns, points]).astype(np.float32), [*signs.values(), 0, 0]
+
+    def wear(self, parts: Parts) -> np.ndarray:
+        return total({name: parts[name] for name in self.schema.directions if is_wear(name, self.schema)})
+
+    def _log_ratio(self, cars: Cars, parts: Parts, points: np.ndarray) -> np.ndarray:
+        features, _ = self.inputs(cars, parts, points)
+        trees = np.mean([learner.predict(features) for learner in self.trees.values()], axis=0)
+        if self.recipe == "paper":
+            return np.log(np.maximum(trees, MIN_RATIO)) if self.schema.uses_new_price else trees
+        kept = {name: part * (1 - WEAR_LEFT_TO_TREES * is_wear(name, self.schema)) for name, part in parts.items()}
+        return total(kept) + trees
+
+    def _with_predecessors(self, cars: Cars, rows: pd.DataFrame, unseen: np.ndarray) -> tuple[Cars, np.ndarray]:
+        heirs = unseen & rows["predecessor"].notna().to_numpy()
+        if not heirs.any():
+            return cars, heirs
+        former = cars.changed({"model": self.schema.code("model", rows["predecessor"])})
+        heirs &= self.catalogue.find(former, MODEL_DEPTH) >= 0
+        return cars.changed({"model": np.where(heirs, former["model"], cars["model"])}), heirs
+
+    def _borrow(self, parts: Parts, cars: Cars, rows: np.ndarray, lenders: np.ndarray) -> None:
+        if not len(rows):
+            return
+        copies = self.catalogue.renamed(cars.take(np.repeat(rows, lenders.shape[1])), lenders.ravel())
+        for name, borrowed in self.backbone.parts(self.catalogue.complete(copies)).items():
+            lent = borrowed.reshape(lenders.shape).mean(axis=1)
+            parts[name][rows] = (1 - BORROWED_SHARE) * parts[name][rows] + BORROWED_SHARE * lent

@@ -1,0 +1,119 @@
+"""A whole model, and its folder of plain files."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from revalue.errors import RevalueError
+from revalue.model.backbone import Backbone, Table
+from revalue.model.catalogue import Catalogue
+from revalue.model.embedding import Embedding
+from revalue.model.outlook import Outlook
+from revalue.model.pricer import Pricer
+from revalue.model.ranges import Ranges
+from revalue.model.schema import Schema
+from revalue.model.series import Series
+from revalue.model.trees import LEARNERS
+from revalue.settings import Recipe, Strict
+
+FORMAT = 1
+
+
+class Manifest(Strict):
+    format: int = FORMAT
+    version: str
+    recipe: Recipe
+    learners: list[str]
+    columns: Schema
+    tails: dict[str, tuple[float, float]]
+    outlook: Outlook
+    ranges: Ranges
+
+
+@dataclass(frozen=True)
+class Model:
+    version: str
+    pricer: Pricer
+    ranges: Ranges
+    comparables: pd.DataFrame  # recent real sales; `_model` is their row among the catalogue's models
+
+    def save(self, folder: Path) -> None:
+        pricer = self.pricer
+        folder.mkdir(parents=True)
+        manifest = Manifest(
+            version=self.version,
+            recipe=pricer.recipe,
+            learners=list(pricer.trees),
+            columns=pricer.schema,
+            tails=pricer.backbone.tails,
+            outlook=pricer.outlook,
+            ranges=self.ranges,
+        )
+        (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
+        frames = {
+            "backbone": pd.DataFrame(
+                vars(table) | {"values": table.values.ravel()} for table in pricer.backbone.tables
+            ),
+            "catalogue": pricer.catalogue.table,
+            "embedding": pricer.embedding.points,
+            "series": pricer.series.table,
+            "comparables": self.comparables,
+        }
+        for name, frame in frames.items():
+            frame.to_parquet(folder / f"{name}.parquet", index=False)
+        for trees in pricer.trees.values():
+            trees.save(folder)
+        checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir())}
+        (folder / "checksums.json").write_text(json.dumps(checksums, indent=1))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Model":
+        verify(folder)
+        manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+        schema = manifest.columns
+
+        def frame(name: str) -> pd.DataFrame:
+            return pd.read_parquet(folder / f"{name}.parquet")
+
+        tables = [
+            Table(
+                row.part,
+                tuple(row.keys),
+                row.variable if pd.notna(row.variable) else None,
+                row.knots,
+                row.groups,
+                np.reshape(row.values, (-1, len(row.knots))),
+            )
+            for row in frame("backbone").itertuples()
+        ]
+        pricer = Pricer(
+            manifest.recipe,
+            Series(schema, frame("series")),
+            Backbone(tables, schema.directions, manifest.tails),
+            Embedding(Catalogue(schema, frame("catalogue")), frame("embedding")),
+            {name: LEARNERS[name].load(folder) for name in manifest.learners},
+            manifest.outlook,
+        )
+        return cls(manifest.version, pricer, manifest.ranges, frame("comparables"))
+
+
+def verify(folder: Path) -> None:
+    cure = "Restore it from a backup, or run `revalue rollback`."
+    try:
+        checksums = json.loads((folder / "checksums.json").read_bytes())
+        damaged = [name for name, checksum in checksums.items() if _checksum(folder / name) != checksum]
+    except (OSError, ValueError) as error:
+        raise RevalueError(f"The model in {folder} is damaged: {error}. {cure}") from error
+    if damaged:
+        raise RevalueError(f"{folder / damaged[0]} is damaged: it does not match its checksum. {cure}")
+    if (found := json.loads((folder / "manifest.json").read_bytes())["format"]) > FORMAT:
+        raise RevalueError(f"The model in {folder} has format {found}; this release reads {FORMAT}. Upgrade revalue.")
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

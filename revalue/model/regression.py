@@ -1,0 +1,160 @@
+"""Fit the backbone: robustly, with each term's shrinkage learnt from the data."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from revalue.model.backbone import Backbone, Table, total
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MONTH, Cars
+from revalue.model.solver import Block, Design, lay_out
+from revalue.model.terms import Stage, Term
+
+ROUNDS = 4
+FOLDS = 4
+TOLERANCE = 1e-3
+TAIL_DEGREES = 5  # of the Student-t that errors are taken to follow
+HALF_LIFE_MONTHS = 12
+OLD_SALES_WEIGHT = 0.25
+MIN_NOISE = 0.005
+MIN_YEARLY_AGEING = 0.03
+ASSUMED_YEARLY_AGEING = 0.1  # where every car is of one age
+MAD_TO_SD = 1.4826
+
+
+@dataclass(frozen=True)
+class Peers:
+    """How far each sale is from what the other sales say of it."""
+
+    gap: np.ndarray  # in log price, out of fold
+    scale: np.ndarray  # the size of an ordinary gap for such a car
+
+
+class Regression:
+    """A backbone being fitted. Cleansing looks at `peers`, then `finish` leaves out what it flagged."""
+
+    def __init__(self, terms: list[Term], cars: Cars, target: np.ndarray, kinds: np.ndarray, threads: int) -> None:
+        """Rows of one kind (old cars, say) are taken to be equally noisy."""
+        self._cars, self._target, self._kinds, self._threads = cars, target, kinds, threads
+        self._blocks = lay_out(terms, cars)
+        self._spreads = {term: term.spread for term in terms}
+        self._coefficients: dict[Term, np.ndarray] = {}
+        months_old = cars[MONTH].max() - cars[MONTH]
+        recency = OLD_SALES_WEIGHT + (1 - OLD_SALES_WEIGHT) * 0.5 ** (months_old / HALF_LIFE_MONTHS)
+        self.recency = recency / recency.mean()
+        self._reweigh(target - np.median(target))
+        for stage in (Stage.MARKET, Stage.GROUP, Stage.MODEL):
+            design = self._up_to(stage)
+            self._reweigh(target - self._solve(design, self._coefficients, target))
+        self._coarse = dict(self._coefficients)
+        self._design = Design(self._blocks)
+
+    def learn_shrinkage(self, random: np.random.Generator) -> None:
+        """Empirical Bayes: set each spread so that its term comes out as rough as on data drawn from the prior."""
+        design, learnt = self._design, np.array([block.term.learnt for block in self._blocks])
+        drawn, noise = design.draw(random), random.normal(size=self._cars.size)
+        fitted, echo = design.join(self._coefficients), np.zeros(len(drawn))
+        with ThreadPoolExecutor(self._threads) as pool:
+            for _ in range(ROUNDS):
+                system, spreads = (
+                    design.system(self._weights, self._spreads),
+                    np.array([*self._spreads.values()]),
+                )
+                simulated = design.matrix @ (drawn * (spreads * learnt)[design.term_of])
+                simulated += noise / np.sqrt(self._weights)
+                fitted, echo = pool.map(system.solve, (self._target, simulated), (fitted, echo), [TOLERANCE] * 2)
+                # The constant steadies terms with few groups.
+                real, expected = (design.roughness(vector) / spreads**2 + 3 for vector in (fitted, echo))
+                spreads = np.where(learnt, spreads * (real / expected) ** 0.75, spreads)
+                self._spreads = dict(zip(self._spreads, spreads, strict=True))
+                # A fit hugs its own rows. The simulated data, whose noise is known, shows by how much.
+                loosened = np.sqrt(1 + system.leverage())
+                hugged = np.sqrt(np.mean(self._weights * ((simulated - design.matrix @ echo) * loosened) ** 2))
+                self._reweigh((self._target - design.matrix @ fitted) * loosened / hugged)
+        self._coefficients = design.part(fitted)
+
+    def peers(self, car_keys: np.ndarray) -> Peers:
+        design, folds = self._design, car_keys % np.uint64(FOLDS)
+        start, gap = design.join(self._coefficients), np.empty(self._cars.size)
+
+        def leave_out(fold: int) -> None:
+            system = design.system(self._weights * (folds != fold), self._spreads)
+            solution = system.solve(self._target, start, TOLERANCE / 2)
+            gap[folds == fold] = (self._target - design.matrix @ solution)[folds == fold]
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(leave_out, range(FOLDS)))
+        return Peers(gap, _scale(gap, self._kinds))
+
+    def finish(self, keep: np.ndarray, directions: dict[str, int]) -> tuple[Backbone, Backbone]:
+        """The backbone, and a coarse one that knows nothing of vintages."""
+        self._weights = self._weights * keep
+        self._solve(self._design, self._coefficients, self._target, TOLERANCE / 4)
+        del self._design
+        self._solve(self._up_to(Stage.MODEL), self._coarse, self._target, TOLERANCE / 4)
+        # Flattening the curves moves some cars, so the other terms are fitted again around them.
+        flattened = self._backbone(self._coefficients, directions, {}).parts(self._cars)
+        fitted = [name for name in directions if name == AGE or name in flattened]
+        tails = {name: self._tails(name, flattened[name], directions[name]) for name in fitted}
+        curves = total({name: flattened[name] for name in directions})
+        others = Design([block for block in self._blocks if block.term.variable not in directions])
+        self._solve(others, self._coefficients, self._target - curves, TOLERANCE / 4)
+        return self._backbone(self._coefficients, directions, tails), self._backbone(self._coarse, directions, tails)
+
+    def _up_to(self, stage: Stage) -> Design:
+        return Design([block for block in self._blocks if block.term.stage <= stage])
+
+    def _solve(
+        self,
+        design: Design,
+        coefficients: dict[Term, np.ndarray],
+        target: np.ndarray,
+        tolerance: float = TOLERANCE,
+    ) -> np.ndarray:
+        solution = design.system(self._weights, self._spreads).solve(target, design.join(coefficients), tolerance)
+        coefficients |= design.part(solution)
+        return design.matrix @ solution
+
+    def _reweigh(self, residuals: np.ndarray) -> None:
+        scale = _scale(residuals, self._kinds)
+        self._weights = self.recency * (TAIL_DEGREES + 1) / (TAIL_DEGREES * scale**2 + residuals**2)
+
+    def _backbone(
+        self,
+        coefficients: dict[Term, np.ndarray],
+        directions: dict[str, int],
+        tails: dict[str, tuple[float, float]],
+    ) -> Backbone:
+        tables = [_table(block, coefficients[block.term]) for block in self._blocks if block.term in coefficients]
+        return Backbone(tables, directions, tails)
+
+    def _tails(self, name: str, effect: np.ndarray, direction: int) -> tuple[float, float]:
+        """Past the data, a curve goes on as it ran through the nearer half of the data."""
+        values = self._cars[name]
+        if name == LOG_NEW_PRICE:
+            return 0, 0
+        if name == AGE and np.ptp(values) == 0:
+            return (-ASSUMED_YEARLY_AGEING / 12,) * 2
+        low, middle, high = np.quantile(values, [0.001, 0.5, 0.999])
+        slopes = []
+        for half in ((low <= values) & (values <= middle), (middle <= values) & (values <= high)):
+            centred = values[half] - values[half].mean() if half.any() else values[half]
+            slope = np.sum(centred * effect[half]) / max(np.sum(centred**2), 1e-9)
+            slopes.append(direction * max(direction * float(slope), MIN_YEARLY_AGEING / 12 * (name == AGE)))
+        return slopes[0], slopes[1]
+
+
+def _scale(residuals: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    sizes = pd.Series(np.abs(residuals))
+    groups = sizes.groupby(kinds)
+    trust = 1 - 20 / (20 + groups.transform("size"))
+    typical = trust * groups.transform("median") + (1 - trust) * sizes.median()
+    return np.maximum(MAD_TO_SD * typical.to_numpy(), MIN_NOISE)
+
+
+def _table(block: Block, coefficients: np.ndarray) -> Table:
+    term, values = block.term, coefficients.reshape(len(block.keys), -1)
+    # A car of an unseen colour is an average car. A model's unseen trim is just that model.
+    shares = np.bincount(block.groups) / len(block.groups) * (len(term.keys) < 2)
+    return Table(term.part, term.keys, term.variable, term.knots, block.keys, np.vstack([values, shares @ values]))

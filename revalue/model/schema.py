@@ -1,0 +1,127 @@
+"""Which columns a model uses, and how their values become arrays."""
+
+import re
+import unicodedata
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from revalue.fields import NAMES, VEHICLE
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, UNKNOWN, YEAR, Cars, age_at, year_start
+from revalue.months import elapsed, month_of
+from revalue.reading.mapping import Mapping
+from revalue.settings import Strict
+
+MIN_NEW_PRICE_SHARE = 0.2
+DEFAULT_REGISTRATION_LAG = 3.0
+MIN_ROWS_IN_END_MONTHS = 30
+_IGNORED_IN_NAMES = re.compile("[\\s_\u0300-\u036f-]")
+
+
+def fold(text: str) -> str:
+    """What two spellings of one name share: `Škoda C-Class` and `SKODA c class`."""
+    return _IGNORED_IN_NAMES.sub("", unicodedata.normalize("NFKD", text)).casefold()
+
+
+def folded(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's place among the distinct cells, and those folded. Missing is the empty text."""
+    places, texts = pd.factorize(cells)
+    return places, [*map(fold, texts), ""]
+
+
+def is_any_of(cells: pd.Series, names: tuple[str, ...]) -> np.ndarray:
+    places, texts = folded(cells)
+    return np.isin(texts, [fold(name) for name in names])[places]
+
+
+class Schema(Strict):
+    market: Mapping  # the workspace's currency, basis and extra features
+    numeric: tuple[str, ...]
+    levels: dict[str, tuple[str, ...]]  # of each text column, folded, commonest first
+    uses_new_price: bool
+    decimals: int  # of money: more where prices are kept in thousands
+    registration_lag: float
+    first_month: int
+    last_month: int
+
+    @classmethod
+    def learn(cls, sales: pd.DataFrame, market: Mapping) -> "Schema":
+        named = [field for field in VEHICLE.values() if field.role in ("spec", "use")]
+        numeric = [field.name for field in named if field.kind == "number"] + list(market.features.numeric)
+        text = [field.name for field in named if field.kind == "text"] + list(market.features.categorical)
+        sales = _with_channel(sales, market)
+        levels = {name: _levels(sales[name]) for name in (*NAMES, *text)}
+        dated = sales[(sales["registered_on"].notna() | sales[AGE].notna()) & sales[YEAR].notna()]
+        lags = elapsed(dated["date"]) - age_at(dated) - year_start(dated[YEAR].to_numpy())
+        # A few stray dates at either end must not set the level of the whole market.
+        months = np.sort(month_of(sales["date"]))
+        margin = min(MIN_ROWS_IN_END_MONTHS, len(months) // 50)
+        return cls(
+            market=market,
+            numeric=tuple(name for name in numeric if sales[name].nunique() > 1),
+            levels={name: texts for name, texts in levels.items() if name in NAMES or len(texts) > 1},
+            uses_new_price=bool(sales["new_price"].notna().mean() >= MIN_NEW_PRICE_SHARE),
+            decimals=2 if sales["price"].median() >= 1000 else 6,
+            registration_lag=float(np.median(lags)) if len(lags) else DEFAULT_REGISTRATION_LAG,
+            first_month=int(months[margin]),
+            last_month=int(months[-1 - margin]),
+        )
+
+    @property
+    def categorical(self) -> tuple[str, ...]:
+        return tuple(name for name in self.levels if name not in NAMES)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.categorical + self.numeric
+
+    @property
+    def specs(self) -> tuple[str, ...]:
+        """The features that a car's trim may settle, which a mapping's own are taken to be."""
+        return tuple(name for name in self.features if name not in VEHICLE or VEHICLE[name].role == "spec")
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """The variables that the RV ratio is monotone in."""
+        names = [name for name in (AGE, MILEAGE, YEAR, *self.numeric) if name in VEHICLE]
+        directions = {name: VEHICLE[name].direction for name in names if VEHICLE[name].direction}
+        return directions | ({LOG_NEW_PRICE: VEHICLE["new_price"].direction} if self.uses_new_price else {})
+
+    def has(self, name: str) -> bool:
+        """Whether training saw any text in this column."""
+        return any(self.levels.get(name, ()))
+
+    @cached_property
+    def codes(self) -> dict[str, dict[str, int]]:
+        return {name: {text: code for code, text in enumerate(texts)} for name, texts in self.levels.items()}
+
+    def code(self, name: str, cells: pd.Series) -> np.ndarray:
+        if not self.has(name):
+            return np.zeros(len(cells), np.int32)
+        places, texts = folded(cells)
+        return np.array([self.codes[name].get(text, UNKNOWN) for text in texts], np.int32)[places]
+
+    def model_years(self, rows: pd.DataFrame, age: np.ndarray) -> np.ndarray:
+        inferred = np.floor((elapsed(rows["date"]) - age - self.registration_lag) / 12 + 0.5) + 1970
+        return np.where(rows[YEAR].isna(), inferred, rows[YEAR])
+
+    def encode(self, rows: pd.DataFrame) -> Cars:
+        rows = _with_channel(rows, self.market)
+        age = np.maximum(age_at(rows, self.registration_lag), 0)
+        cars = Cars({name: self.code(name, rows[name]) for name in self.levels})
+        cars |= {name: rows[name].to_numpy(float) for name in (MILEAGE, *self.numeric)}
+        cars |= {AGE: age, YEAR: self.model_years(rows, age)}
+        cars[MONTH] = np.clip(month_of(rows["date"]), self.first_month, self.last_month)
+        cars[LOG_NEW_PRICE] = np.log(rows["new_price"].to_numpy()) if self.uses_new_price else np.zeros(len(rows))
+        return cars
+
+
+def _with_channel(rows: pd.DataFrame, market: Mapping) -> pd.DataFrame:
+    return rows.assign(channel=rows["channel"].fillna(market.basis)) if market.basis else rows
+
+
+def _levels(cells: pd.Series) -> tuple[str, ...]:
+    places, texts = folded(cells)
+    counts = pd.Series(np.bincount(places % len(texts), minlength=len(texts)), texts).groupby(level=0).sum()
+    return tuple(counts[counts > 0].sort_values(ascending=False, kind="stable").index)

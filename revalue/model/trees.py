@@ -1,0 +1,110 @@
+"""Monotone boosted trees, behind one face for CatBoost and XGBoost."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: np.ndarray
+    signs: list[int]
+    target: np.ndarray
+    weights: np.ndarray
+
+
+class Trees(Protocol):
+    file: ClassVar[str]
+
+    @classmethod
+    def fit(cls, examples: Examples, seed: int, threads: int) -> Self: ...
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+    def save(self, folder: Path) -> None: ...
+    def predict(self, features: np.ndarray) -> np.ndarray: ...
+
+
+# Both use squared error on a clipped target: their absolute and quantile losses break the constraints.
+@dataclass(frozen=True)
+class XGBoost:
+    booster: Any
+    file: ClassVar[str] = "xgboost.ubj"
+
+    @classmethod
+    def fit(cls, examples: Examples, seed: int, threads: int) -> Self:
+        import xgboost
+
+        settings = {
+            "max_depth": 7,
+            "learning_rate": 0.08,
+            "min_child_weight": 15,
+            "colsample_bynode": 0.6,
+            "reg_lambda": 20,
+            "monotone_constraints": tuple(examples.signs),
+            "seed": seed,
+            "nthread": threads,
+        }
+        table = xgboost.QuantileDMatrix(examples.features, examples.target, weight=examples.weights, nthread=threads)
+        return cls(xgboost.train(settings, table, 200))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        import xgboost
+
+        return cls(xgboost.Booster(model_file=folder / cls.file))
+
+    def save(self, folder: Path) -> None:
+        self.booster.save_model(folder / self.file)
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.booster.inplace_predict(features).astype(float)
+
+
+@dataclass(frozen=True)
+class CatBoost:
+    booster: Any
+    file: ClassVar[str] = "catboost.cbm"
+
+    @classmethod
+    def fit(cls, examples: Examples, seed: int, threads: int, categorical: int = 0, **settings: float) -> Self:
+        """The first `categorical` features are codes."""
+        from catboost import CatBoostRegressor
+
+        booster = CatBoostRegressor(
+            **({"iterations": 150, "depth": 6, "learning_rate": 0.12, "border_count": 64} | settings),
+            monotone_constraints=examples.signs,
+            max_ctr_complexity=1,  # crosses of categories with numbers escape the constraints
+            model_shrink_rate=0,
+            random_seed=seed,
+            thread_count=threads,
+            allow_writing_files=False,
+            allow_const_label=True,
+            verbose=False,
+        )
+        table = _with_codes(examples.features, categorical)
+        return cls(booster.fit(table, examples.target, list(range(categorical)), sample_weight=examples.weights))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        from catboost import CatBoostRegressor
+
+        return cls(CatBoostRegressor().load_model(str(folder / cls.file)))
+
+    def save(self, folder: Path) -> None:
+        self.booster.save_model(str(folder / self.file))
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.booster.predict(_with_codes(features, len(self.booster.get_cat_feature_indices())))
+
+
+def _with_codes(features: np.ndarray, categorical: int) -> Any:
+    if not categorical:
+        return features
+    import pandas as pd
+
+    return pd.DataFrame(features).astype(dict.fromkeys(range(categorical), int))
+
+
+LEARNERS: dict[str, type[Trees]] = {"catboost": CatBoost, "xgboost": XGBoost}

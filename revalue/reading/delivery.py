@@ -1,0 +1,109 @@
+"""A file of sales or of market series, read and ready to be validated."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from revalue.errors import InputError
+from revalue.fields import MARKET, NEEDED_TO_TRAIN, Field
+from revalue.reading.files import read_file
+from revalue.reading.mapping import Features, Mapping, Source
+from revalue.reading.rows import Reading, all_fields, read_rows, with_all_fields
+from revalue.reading.text import header_key, parse_text
+
+
+@dataclass(frozen=True)
+class Delivery:
+    table: str
+    path: Path
+    source: str  # the same for the same bytes, loaded as of the same day
+    mapping: Mapping
+    fields: dict[str, Field]
+    rows: pd.DataFrame  # every field
+    numbers: pd.Series  # of each row in the file
+    others: pd.DataFrame  # the file's other columns, as text
+    unreadable: dict[str, pd.Series]
+
+
+def read_sales(path: Path, mapping: Mapping, as_of: pd.Timestamp | None, known: Mapping) -> Delivery:
+    """`known` is what the workspace's earlier files declared."""
+    for name in ("currency", "basis"):
+        given, kept = getattr(mapping, name), getattr(known, name)
+        if given and kept and given != kept:
+            raise InputError(
+                f"{path} has {name} {given}, but this workspace has {kept}. "
+                f"A workspace holds one market: correct {name} in the mapping, or use another --home."
+            )
+    declared = mapping.features.names
+    features = mapping.features if declared else known.features
+    mapping = mapping.model_copy(update={"features": features, "currency": mapping.currency or known.currency})
+    reading = read_rows(read_file(path, mapping.encoding, mapping.sheet), mapping, str(path))
+    if as_of is not None and "date" not in reading.rows:
+        reading = replace(reading, rows=reading.rows.assign(date=as_of.as_unit("s")))
+    reading.require([*NEEDED_TO_TRAIN, *((name,) for name in (*reading.absent, *declared))])
+    return _delivery("sales", path, mapping, all_fields(mapping), reading, as_of)
+
+
+def read_market(path: Path, mapping: Mapping) -> Delivery:
+    cells = read_file(path, mapping.encoding, mapping.sheet)
+    if "month" in map(header_key, cells.columns) and "date" not in map(header_key, cells.columns):
+        mapping = mapping.model_copy(update={"columns": {"date": Source.model_validate("month")} | mapping.columns})
+    mapping = mapping.model_copy(update={"features": Features()})
+    reading = read_rows(cells, mapping, str(path), MARKET)
+    reading.require([("date",)])
+    if "value" not in reading.rows:
+        wide = cells.melt(
+            [name for name in cells if name not in reading.other_headers],
+            var_name="series",
+            ignore_index=False,
+        )
+        reading = read_rows(wide[parse_text(wide["value"]).notna()].reset_index(), mapping, str(path), MARKET)
+    reading.require([("series",)])
+    names = reading.rows["series"].str.lower().str.replace(r"[\s-]+", "_", regex=True)
+    delivery = _delivery(
+        "market", path, mapping, MARKET, replace(reading, rows=reading.rows.assign(series=names)), None
+    )
+    if "index" in delivery.others:
+        return replace(delivery, numbers=delivery.others["index"].astype(int), others=delivery.others[[]])
+    return delivery
+
+
+def _delivery(
+    table: str,
+    path: Path,
+    mapping: Mapping,
+    fields: dict[str, Field],
+    reading: Reading,
+    as_of: pd.Timestamp | None,
+) -> Delivery:
+    with path.open("rb") as stream:
+        source = f"{hashlib.file_digest(stream, 'sha256').hexdigest()} {as_of or ''}".strip()
+    others = {}
+    for place, header in enumerate(reading.cells.columns):
+        if header in reading.other_headers:
+            taken = header in fields or header in others
+            others[f"{header}_{place + 1}" if taken else str(header)] = parse_text(reading.cells.iloc[:, place])
+    rows = with_all_fields(reading.rows, fields)[list(fields)]
+    numbers = rows.index.to_series()
+    return Delivery(
+        table,
+        path,
+        source,
+        mapping,
+        fields,
+        rows,
+        numbers,
+        pd.DataFrame(others, rows.index),
+        reading.unreadable,
+    )
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A delivery that passed validation, with the reason for each row that did not."""
+
+    delivery: Delivery
+    reasons: pd.Series
+    emptied: dict[str, int]  # optional values that were unreadable or out of range

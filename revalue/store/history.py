@@ -1,0 +1,153 @@
+"""Sales and market series are only ever appended to, so that withdrawing a batch brings back what it replaced."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.json
+
+from revalue.fields import MARKET, VEHICLE
+from revalue.reading.delivery import Checked, Delivery
+from revalue.reading.mapping import Features
+from revalue.reading.text import header_key
+from revalue.store.identity import COMPARED, inherited_keys, own_keys, repeated_sales, row_hashes
+from revalue.store.ledger import Event, Ledger
+from revalue.store.tables import Tables
+
+REGISTRIES = {"sales": VEHICLE, "market": MARKET}
+_BOOKKEEPING = ["key", "content", "batch", "sequence"]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    file: str
+    batch: str
+    state: str
+    rows: int
+    added: int
+    replaced: int
+    unchanged: int
+    rejected: int
+    emptied: dict[str, int]
+
+    def __str__(self) -> str:
+        counts = {name: getattr(self, name) for name in ("added", "replaced", "unchanged", "rejected")}
+        text = f"{self.file} is batch {self.batch}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        if self.emptied:
+            text += "; emptied as unreadable or out of range: " + ", ".join(
+                f"{count:,} {name}" for name, count in self.emptied.items()
+            )
+        if self.state in ("withdrawn", "quarantined"):
+            text += f". It is {self.state}; `revalue reinstate {self.batch}` puts it back"
+        return text + "."
+
+
+def counted(tables: Tables, ledger: Ledger, table: str, columns: list[str] | None = None) -> pd.DataFrame:
+    """Every row that still counts, corrected ones included, oldest first."""
+    rows = tables.read(f"{table}_history", columns and list(dict.fromkeys([*columns, "date", "row", *_BOOKKEEPING])))
+    return rows if rows.empty else rows[ledger.counted(rows)].sort_values(["sequence", "row", "key"])
+
+
+def current(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows if rows.empty else rows.drop_duplicates("key", keep="last").reset_index(drop=True)
+
+
+def other_columns(rows: pd.DataFrame, names: tuple[str, ...] | None = None) -> pd.DataFrame:
+    """The columns that are no named field, as text."""
+    schema = names and pa.schema(dict.fromkeys(names, pa.string()))
+    options = pyarrow.json.ParseOptions(
+        explicit_schema=schema, unexpected_field_behavior="ignore" if names else "infer"
+    )
+    lines = io.BytesIO("\n".join(rows["other"].to_numpy()).encode())
+    table = pyarrow.json.read_json(lines, pyarrow.json.ReadOptions(block_size=1 << 24), options)
+    return pd.DataFrame(
+        {name: table[name].cast(pa.string()).to_pandas().array for name in table.column_names}, rows.index
+    )
+
+
+def with_features(sales: pd.DataFrame, features: Features) -> pd.DataFrame:
+    found = other_columns(sales, features.names) if features.names else pd.DataFrame(index=sales.index)
+    numbers = {name: pd.to_numeric(found[name], errors="coerce").astype(float) for name in features.numeric}
+    return pd.concat([sales.drop(columns="other"), found.assign(**numbers)], axis=1)
+
+
+def load(tables: Tables, checked: Checked) -> Loaded:
+    delivery, table = checked.delivery, checked.delivery.table
+    rows = _stored_form(delivery)
+    batch = hashlib.sha256(np.sort(rows["content"]).tobytes()).hexdigest()[:10]
+    bad = rows.loc[checked.reasons.index].assign(reason=checked.reasons, file=delivery.path.name)
+    good = rows.drop(index=bad.index).drop_duplicates("content")
+    before = Ledger.read(tables)
+    known = before.batches.get(batch)
+    declared = delivery.mapping.model_dump_json(include={"currency", "basis", "features"}) if table == "sales" else ""
+    event = Event(
+        batch=batch,
+        action="loaded",
+        table=table,
+        file=delivery.path.name,
+        source=delivery.source,
+        mapping=declared,
+    )
+    after = before.with_event(event)
+
+    history = counted(tables, after, table, COMPARED if table == "sales" else ["series"])
+    stored = current(history)
+    good = _keyed(good, stored, table)
+    if known and known.state in ("withdrawn", "quarantined"):
+        good = good[:0]
+    elif len(stored):
+        # A file seen before must not undo the corrections that came after it.
+        good = good[~good["content"].isin((history if known else stored)["content"])]
+    replaced = int(good["key"].isin(stored.get("key", [])).sum())
+
+    bookkeeping = {"batch": batch, "sequence": len(before.events)}
+    new_faults = not known and len(bad) > 0
+    twin = after.batches[batch].counts and any(
+        not after.batches[name].counts for name, old in before.batches.items() if old.counts
+    )
+    if len(good):
+        tables.append(f"{table}_history", good.assign(**bookkeeping))
+    if new_faults:
+        tables.append("rejected", bad.assign(**bookkeeping))
+    if len(good) or new_faults or twin or after.market != before.market:
+        before.commit(tables, event.model_copy(update={"rows": len(good), "rejected": len(bad)}))
+    unchanged = len(rows) - len(bad) - len(good)
+    state = after.batches[batch].state
+    return Loaded(
+        str(delivery.path),
+        batch,
+        state,
+        len(rows),
+        len(good) - replaced,
+        replaced,
+        unchanged,
+        len(bad),
+        checked.emptied,
+    )
+
+
+def _stored_form(delivery: Delivery) -> pd.DataFrame:
+    named = delivery.rows[list(REGISTRIES[delivery.table])]
+    features = delivery.rows[list(delivery.mapping.features.names)].astype("str")
+    taken = {header_key(name) for name in features}
+    others = pd.concat(
+        [features, delivery.others[[name for name in delivery.others if header_key(name) not in taken]]],
+        axis=1,
+    )
+    lines = others.to_json(orient="records", lines=True).split("\n")[:-1] if others.shape[1] else "{}"
+    return named.assign(other=lines, row=delivery.numbers, content=row_hashes(pd.concat([named, others], axis=1)))
+
+
+def _keyed(rows: pd.DataFrame, stored: pd.DataFrame, table: str) -> pd.DataFrame:
+    if table == "market":
+        keyed = rows.assign(key=row_hashes(rows[[name for name in MARKET if name != "value"]]))
+        return keyed.drop_duplicates("key", keep="last")
+    rows = rows[~repeated_sales(rows)]
+    keys = pd.Series(own_keys(rows[list(VEHICLE)]), rows.index)
+    if len(stored):
+        inherited = inherited_keys(rows, stored)
+        keys.loc[inherited.index] = inherited.to_numpy()
+    return rows.assign(key=keys)

@@ -1,0 +1,130 @@
+"""Model versions on disk, and the one pointer that says which is live."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from filelock import FileLock
+
+from revalue.errors import InputError
+from revalue.health.checks import Check, Status
+from revalue.model.published import Model, verify
+from revalue.reading.writing import replacing
+from revalue.settings import Settings, Strict
+from revalue.store.ledger import Act
+
+
+class Record(Act):
+    """How a version was made and judged."""
+
+    version: str
+    status: Status
+    fingerprint: str  # of the data and settings: a retrain with the same one has nothing new
+    tables: dict[str, int]
+    batches: list[str]
+    settings: Settings
+    sales: int
+    first_sale: str
+    last_sale: str
+    winner: str
+    metrics: dict[str, float]
+    checks: list[Check]
+    limits: list[str]
+    run_id: str = ""
+    model_uri: str = ""
+
+
+class Change(Act):
+    action: Literal["published", "promoted", "rolled back"]
+    version: str
+
+
+class Pointer(Strict):
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def stack(self) -> list[str]:
+        """The live version, on top of those that rollbacks would return to."""
+        stack: list[str] = []
+        for change in self.changes:
+            stack = stack[:-1] if change.action == "rolled back" else [*stack, change.version]
+        return stack
+
+
+@dataclass(frozen=True)
+class Versions:
+    root: Path
+
+    @property
+    def names(self) -> list[str]:
+        return sorted((folder.name for folder in self.root.glob("v[0-9]*")), key=lambda name: int(name[1:]))
+
+    @property
+    def next_name(self) -> str:
+        return f"v{int(self.names[-1][1:]) + 1 if self.names else 1}"
+
+    @property
+    def pointer(self) -> Pointer:
+        path = self.root / "live.json"
+        return Pointer.model_validate_json(path.read_bytes()) if path.exists() else Pointer()
+
+    @property
+    def live(self) -> str | None:
+        return next(reversed(self.pointer.stack), None)
+
+    def resolve(self, name: str | None) -> str:
+        """The version of this name, or the live one."""
+        name = self.live if name is None else "v" + str(name).lower().removeprefix("v")
+        if name is None:
+            raise InputError(f"No model is live in {self.root.parent}. Run `revalue retrain FILE`, or give --home.")
+        if name not in self.names:
+            raise InputError(f"There is no version {name}. The versions are: {', '.join(self.names) or 'none'}.")
+        return name
+
+    def has_judged(self, fingerprint: str) -> bool:
+        """Whether the live or the latest version came from the same data. One that a crash left unpublished did not."""
+        published = {change.version for change in self.pointer.changes}
+        records = [self.record(name) for name in (self.live, *self.names[-1:]) if name]
+        return any(
+            record.fingerprint == fingerprint and (record.status != "passed" or record.version in published)
+            for record in records
+        )
+
+    def record(self, name: str) -> Record:
+        return Record.model_validate_json((self.root / name / "record.json").read_bytes())
+
+    def model(self, name: str) -> Model:
+        return Model.load(self.root / name / "model")
+
+    def table(self, name: str, table: str) -> pd.DataFrame:
+        return pd.read_parquet(self.root / name / f"{table}.parquet")
+
+    def report(self, name: str) -> Path:
+        return self.root / name / "report.html"
+
+    def new_draft(self) -> Path:
+        """A folder for a version being made. Only the holder of the workspace's lock may ask."""
+        draft = self.root / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        return draft
+
+    def keep(self, draft: Path, record: Record) -> None:
+        with replacing(draft / "record.json") as path:
+            path.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+        draft.rename(self.root / record.version)
+
+    def move_pointer(self, action: str, name: str | None, reason: str) -> Change:
+        """With no name, to the version that was live before."""
+        self.root.mkdir(exist_ok=True)
+        with FileLock(self.root / "live.lock"):
+            pointer = self.pointer
+            if name is None and len(pointer.stack) < 2:
+                raise InputError("There is no earlier live version to roll back to.")
+            change = Change.model_validate({"action": action, "version": name or pointer.stack[-2], "reason": reason})
+            verify(self.root / change.version / "model")
+            with replacing(self.root / "live.json") as path:
+                path.write_text(Pointer(changes=(*pointer.changes, change)).model_dump_json(indent=1), encoding="utf-8")
+        return change

@@ -1,0 +1,94 @@
+"""A workspace: the folder that holds one market."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from revalue.errors import InputError, RevalueError
+from revalue.settings import Settings
+
+if TYPE_CHECKING:
+    from revalue.store.tables import Tables
+    from revalue.store.versions import Versions
+
+FORMAT = 1
+LOCK_WAIT_SECONDS = 3600
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Its stores are imported on first use, so that a command can start its server before loading pandas."""
+
+    home: Path
+
+    @classmethod
+    def at(cls, home: str | Path | None = None) -> "Workspace":
+        workspace = cls(Path(home or os.environ.get("REVALUE_HOME") or "revalue-home").expanduser().resolve())
+        if workspace.home.is_file():
+            raise InputError(f"{workspace.home} is a file. Give a folder as --home.")
+        marker = workspace.home / "format"
+        if marker.exists() and (found := int(marker.read_text() or FORMAT)) > FORMAT:
+            raise RevalueError(f"{workspace.home} has format {found}; this release reads {FORMAT}. Upgrade revalue.")
+        return workspace
+
+    def create(self) -> None:
+        self.home.mkdir(parents=True, exist_ok=True)
+        first_files = {
+            "format": f"{FORMAT}\n",
+            "revalue.toml": files(__package__).joinpath("revalue.toml").read_text(),
+        }
+        for name, text in first_files.items():
+            if not (self.home / name).exists():
+                (self.home / name).write_text(text, encoding="utf-8")
+
+    @cached_property
+    def settings(self) -> Settings:
+        path = self.home / "revalue.toml"
+        return Settings.from_toml(path) if path.exists() else Settings()
+
+    @property
+    def tables(self) -> "Tables":
+        from revalue.store.tables import Tables
+
+        return Tables(self.home / "tables")
+
+    @property
+    def versions(self) -> "Versions":
+        from revalue.store.versions import Versions
+
+        return Versions(self.home / "models")
+
+    @property
+    def mlflow(self) -> Path:
+        return self.home / "mlflow"
+
+    @property
+    def mlflow_uri(self) -> str:
+        return f"sqlite:///{self.mlflow / 'mlflow.db'}"
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One writer at a time. The operating system frees the lock if its holder is killed."""
+        self.create()
+        lock = FileLock(self.home / "workspace.lock", is_singleton=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            log.info("Another run is using %s; waiting for it", self.home)
+            try:
+                lock.acquire(timeout=LOCK_WAIT_SECONDS)
+            except Timeout:
+                raise RevalueError(f"Another run has held {self.home} for an hour. Wait for it, or end it.") from None
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,215 @@
+"""The Python API: one model, and everything that can be asked of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from revalue.errors import InputError
+from revalue.fields import MAX_TERM_MONTHS, NEEDED_TO_VALUE, VEHICLE
+from revalue.model.published import Model
+from revalue.model.ranges import DEFAULT_LEVEL
+from revalue.reading.files import read_file
+from revalue.reading.mapping import Mapping
+from revalue.reading.rows import Reading, read_rows
+from revalue.reading.text import header_key
+from revalue.settings import Settings
+from revalue.valuation import leasing
+from revalue.valuation.explanation import Explanation, explain
+from revalue.valuation.overlays import Adjustment, scenario_shift
+from revalue.valuation.portfolio import Book, Portfolio, check_contracts
+from revalue.valuation.quote import Quote, quote
+from revalue.valuation.request import Day, Request, at_lease_end, from_reading
+
+CarsGiven = pd.DataFrame | str | Path
+MappingGiven = Mapping | str | Path | None
+DEFAULT_TERM_MONTHS = 36
+DEFAULT_SELLING_COST = 0.03
+DEFAULT_TAIL_LEVEL = 0.95
+MAX_GRID_CELLS = 5_000_000
+MAX_EXPLAINED = 1000
+
+
+@dataclass(frozen=True)
+class Valuer:
+    """Each method takes a data frame or a file's path."""
+
+    model: Model
+    settings: Settings = field(default_factory=Settings)
+    adjustments: list[Adjustment] = field(default_factory=list)
+
+    def value(
+        self,
+        cars: CarsGiven,
+        *,
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+        level: float = DEFAULT_LEVEL,
+    ) -> pd.DataFrame:
+        given, request = self._read(cars, mapping, as_of, NEEDED_TO_VALUE, leased=False)
+        return _beside(given, self._quote(request).table(level))
+
+    def forecast(
+        self,
+        cars: CarsGiven,
+        *,
+        months: int = DEFAULT_TERM_MONTHS,
+        km_per_year: float | None = None,
+        scenario: str = "base",
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+        level: float = DEFAULT_LEVEL,
+    ) -> pd.DataFrame:
+        given, request = self._read(cars, mapping, as_of)
+        return _beside(given, self._forecast(self._aged(request, months, km_per_year), scenario, level))
+
+    def explain(
+        self,
+        cars: CarsGiven,
+        *,
+        months: int | None = None,
+        km_per_year: float | None = None,
+        rows: Sequence[int] | None = None,
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+    ) -> list[Explanation]:
+        """Today's value, or with `months` the forecast. `rows` picks cars, counting from 1."""
+        _, request = self._read(cars, mapping, as_of, NEEDED_TO_VALUE if months is None else (), months is not None)
+        if rows:
+            _check("A row", rows, 1, len(request.rows))
+            request = request.take(np.array(rows) - 1)
+        if len(request.rows) > MAX_EXPLAINED:
+            raise InputError(f"At most {MAX_EXPLAINED:,} cars are explained at once. Pick some with --row.")
+        return explain(self._quote(request if months is None else self._aged(request, months, km_per_year)))
+
+    def grid(
+        self,
+        cars: CarsGiven,
+        *,
+        terms: Sequence[int] = leasing.TERMS,
+        km_per_year: Sequence[float] = leasing.KM_PER_YEAR,
+        rate: float | None = None,
+        loan_to_value: float | None = None,
+        scenario: str = "base",
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+        level: float = DEFAULT_LEVEL,
+    ) -> pd.DataFrame:
+        """One row for each car, term and annual mileage. `rate` is yearly: 0.06 for 6%."""
+        _check("A term", terms, 1, MAX_TERM_MONTHS)
+        _check("An annual mileage", km_per_year, 0, VEHICLE["km_per_year"].high)
+        _check("The rate (0.06 is 6%)", [rate or 0], 0, 1)
+        _check("The loan-to-value (0.8 is 80%)", [loan_to_value or 0], 0, 1.5)
+        given, request = self._read(cars, mapping, as_of, leased=False)
+        if len(given) * len(terms) * len(km_per_year) > MAX_GRID_CELLS:
+            raise InputError(f"A grid may have {MAX_GRID_CELLS:,} cells. Give fewer cars, terms or mileages.")
+        cells, which = leasing.cells(request, self.model.pricer, terms, km_per_year)
+        table = self._forecast(cells, scenario, level)
+        adjusted = table.get("adjusted_value", table["value"]).to_numpy()
+        decimals = self.model.pricer.schema.decimals
+        if rate is not None:
+            today = self._quote(leasing.cells(request, self.model.pricer, [0], [0])[0])
+            values = today.table()
+            cost = leasing.capital_cost(today.request.rows, values.get("adjusted_value", values["value"]))[which]
+            payment = leasing.monthly_payment(cost, adjusted, table["forecast_months"].to_numpy(), rate)
+            table = table.assign(capital_cost=cost, monthly_payment=payment.round(decimals))
+        if loan_to_value is not None:
+            table["credit_line"] = (loan_to_value * table["value_low"] * adjusted / table["value"]).round(decimals)
+        table = table.rename(columns={"forecast_months": "term_months", "forecast_km_per_year": "km_per_year"})
+        return _beside(given.iloc[which].reset_index(drop=True), table)
+
+    def portfolio(
+        self,
+        book: CarsGiven,
+        *,
+        scenarios: Sequence[str] | None = None,
+        selling_cost: float = DEFAULT_SELLING_COST,
+        level: float = DEFAULT_TAIL_LEVEL,
+        km_per_year: float | None = None,
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+    ) -> Portfolio:
+        _check("The selling cost (0.03 is 3%)", [selling_cost], 0, 0.5)
+        _check("The tail's level", [level], 0.5, 0.999)
+        given, request = self._read(book, mapping, as_of, [("contract_rv",), ("end_date", "term_months")])
+        check_contracts(request)
+        ended = self._quote(self._aged(request, 0, km_per_year))
+        contracts = ended.table()
+        if contracts["value"].isna().all():
+            first = f" The first: {contracts['note'].iloc[0]}." if len(contracts) else ""
+            raise InputError(f"No contract in the book can be valued.{first}")
+        risks, summaries = Book(ended, selling_cost, level), {}
+        for name in scenarios or self.settings.all_scenarios:
+            summaries[name], gains = risks.assess(self._shift(name, ended))
+            contracts[f"expected_gain_{name}"] = ended.money(ended.spread(gains))
+        summary = pd.concat(summaries, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
+        summary = summary.round(self.model.pricer.schema.decimals).assign(model_version=self.model.version)
+        return Portfolio(summary, _beside(given, contracts))
+
+    def _read(
+        self,
+        cars: CarsGiven,
+        mapping: MappingGiven,
+        as_of: Day | None,
+        needs: Sequence[tuple[str, ...]] = (),
+        leased: bool = True,
+    ) -> tuple[pd.DataFrame, Request]:
+        market = self.model.pricer.schema.market
+        if not isinstance(mapping, Mapping):
+            mapping = Mapping.from_toml(Path(mapping)) if mapping else Mapping()
+        if mapping.currency and market.currency and mapping.currency != market.currency:
+            raise InputError(f"The mapping's currency is {mapping.currency}, but the model's is {market.currency}.")
+        mapping = mapping.model_copy(
+            update={"features": market.features, "currency": mapping.currency or market.currency}
+        )
+        origin = "The table" if isinstance(cars, pd.DataFrame) else str(cars)
+        given = cars if isinstance(cars, pd.DataFrame) else read_file(Path(cars), mapping.encoding, mapping.sheet)
+        reading = read_rows(given.reset_index(drop=True).rename(columns=str), mapping, origin)
+        reading.require(needs or _needed_to_forecast(reading))
+        return given, from_reading(reading, self.model.pricer, as_of, leased)
+
+    def _aged(self, request: Request, months: int, km_per_year: float | None) -> Request:
+        _check("The term, in months,", [months], 0, MAX_TERM_MONTHS)
+        _check("The annual mileage", [km_per_year or 0], 0, VEHICLE["km_per_year"].high)
+        return at_lease_end(request, self.model.pricer, months, km_per_year)
+
+    def _quote(self, request: Request) -> Quote:
+        return quote(self.model, request, self.adjustments)
+
+    def _shift(self, name: str, ended: Quote) -> np.ndarray:
+        return scenario_shift(
+            name, self.settings.scenario(name), ended.valid.rows, ended.estimate.cars, self.model.pricer
+        )
+
+    def _forecast(self, aged: Request, scenario: str, level: float) -> pd.DataFrame:
+        ended = self._quote(aged)
+        terms = aged.rows[["term_months", "km_per_year", "mileage_km"]].round()
+        terms.columns = ["forecast_months", "forecast_km_per_year", "forecast_mileage_km"]
+        return terms.join(ended.table(level, self._shift(scenario, ended))).assign(scenario=scenario)
+
+
+def _needed_to_forecast(reading: Reading) -> Sequence[tuple[str, ...]]:
+    """A list of new cars needs no age or mileage. A file that merely calls them something else must not pass for one."""
+    aliases = {alias for need in NEEDED_TO_VALUE for name in need for alias in VEHICLE[name].aliases.split("|")}
+    unmapped = set(map(header_key, reading.other_headers))
+    misnamed = aliases & unmapped or any(name in reading.absent for need in NEEDED_TO_VALUE for name in need)
+    return NEEDED_TO_VALUE if misnamed else [("make", "model", "new_price", "mileage_km")]
+
+
+def _check(what: str, numbers: Sequence[float], low: float, high: float) -> None:
+    for number in numbers:
+        if not low <= number <= high:
+            raise InputError(f"{what} must be from {low:g} to {high:g}; it is {number:g}.")
+
+
+def _beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """The input's own `value` or `note` column is kept, as `input_value` or `input_note`."""
+    taken = {*added.columns, *given.columns}
+    names = {}
+    for name in given.columns.intersection(added.columns):
+        names[name] = f"input_{name}"
+        while names[name] in taken:
+            names[name] = f"input_{names[name]}"
+    return pd.concat([given.rename(columns=names), added.set_axis(given.index)], axis=1)

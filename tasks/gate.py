@@ -1,0 +1,48 @@
+"""Judge the candidate, and quarantine what the gate blames."""
+
+import logging
+
+from prefect import task
+from prefect.artifacts import create_table_artifact
+
+from revalue.errors import RevalueError
+from revalue.health.backtest import Backtest, Choice
+from revalue.health.checks import Check
+from revalue.health.gate import Evidence, Live, judge
+from revalue.model.published import Model
+from revalue.store.ledger import Event, Ledger
+from revalue.store.workspace import Workspace
+from revalue.tasks.cleanse import Cleansed
+
+log = logging.getLogger(__name__)
+
+
+@task(name="health gate")
+def health_gate(
+    workspace: Workspace, model: Model, cleansed: Cleansed, choice: Choice, tested: Backtest
+) -> tuple[Evidence, list[Check], list[str]]:
+    """Also gives the batches that it quarantined."""
+    log.info("Running the health checks")
+    snapshot, sales = cleansed.snapshot, cleansed.screening.sales
+    evidence = Evidence(
+        model, choice, tested, sales, cleansed.priced, snapshot.vouched, _live(workspace), snapshot.context
+    )
+    checks, blames = judge(evidence)
+    ledger = Ledger.read(workspace.tables)
+    for blame in blames:
+        months = " ".join(blame.months and [*ledger.batches[blame.batch].months.split(), *blame.months])
+        event = Event(batch=blame.batch, action="quarantined", months=months, reason=blame.reason, by="health gate")
+        ledger = ledger.commit(workspace.tables, event)
+    create_table_artifact([check.model_dump(exclude={"value"}) for check in checks], "health-checks")
+    return evidence, checks, [blame.batch for blame in blames]
+
+
+def _live(workspace: Workspace) -> Live | None:
+    versions = workspace.versions
+    if versions.live is None:
+        return None
+    record = versions.record(versions.live)
+    try:
+        return Live(versions.model(record.version), record.batches, record.metrics)
+    except RevalueError as error:
+        raise RevalueError(f"The new model cannot be compared with the live one. {error}") from error

@@ -1,0 +1,67 @@
+"""Log runs to MLflow."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from prefect import task
+from prefect.runtime import flow_run
+
+from revalue.health.gate import Evidence
+from revalue.health.metrics import by_segment, metrics
+from revalue.model.published import Model
+from revalue.report.plots import error_plot, horizon_plot
+from revalue.settings import Settings
+from revalue.store.snapshot import Snapshot
+from revalue.store.versions import Record
+from revalue.store.workspace import Workspace
+from revalue.tasks.report import Draft
+from revalue.tracking.tracker import Tracker
+
+log = logging.getLogger(__name__)
+
+
+def _params(settings: Settings, tables: dict[str, int]) -> dict[str, object]:
+    return settings.model_dump(include={"scope", "training", "gate"}) | {"table": tables}
+
+
+@task(name="log to MLflow", retries=2, retry_delay_seconds=2)
+def log_retrain(workspace: Workspace, draft: Draft, evidence: Evidence) -> Record:
+    log.info("Logging to MLflow")
+    tracker, record, choice = Tracker(workspace), draft.record, evidence.choice
+    params = _params(record.settings, record.tables)
+    tags = {"version": record.version, "gate": record.status, "prefect_flow_run": str(flow_run.id)}
+    with tracker.run("retrain", record.version, params | {"winner": record.winner}, **tags) as run:
+        model_uri = run.log_model(draft.folder / "model")
+        checked = {f"check/{check.name}": check.value for check in record.checks if check.value is not None}
+        run.log_metrics(record.metrics | checked)
+        run.log_table("segments", by_segment(evidence.backtest.scores))
+        run.log_table("checks", pd.DataFrame(check.model_dump() for check in record.checks))
+        run.log_files([draft.folder / "report.html", *draft.folder.glob("*.png")])
+        for name, trial in choice.trials.items():
+            with (
+                tracker.run("retrain", name, params | {"candidate": name}) as child,
+                TemporaryDirectory() as scratch,
+            ):
+                candidate = Model(
+                    f"{record.version}-{name}", trial.pricer, choice.ranges, evidence.model.comparables[:0]
+                )
+                candidate.save(Path(scratch, "model"))
+                child.log_model(Path(scratch, "model"))
+                child.log_metrics(metrics(trial.scores))
+                error_plot(trial.scores).savefig(Path(scratch, "errors.png"))
+                child.log_files([Path(scratch, "errors.png")])
+    return record.model_copy(update={"run_id": run.id, "model_uri": model_uri})
+
+
+@task(name="log to MLflow", retries=2, retry_delay_seconds=2)
+def log_replay(workspace: Workspace, snapshot: Snapshot, origins: list[str], summary: pd.DataFrame) -> str:
+    params = _params(snapshot.context.settings, snapshot.tables) | {"origins": " ".join(origins)}
+    with Tracker(workspace).run("backtest", "replay", params) as run, TemporaryDirectory() as scratch:
+        for horizon, row in summary[summary["horizon"].str.isdigit()].set_index("horizon").iterrows():
+            run.log_metrics(row.drop(["by", "group"]).dropna().to_dict(), step=int(horizon))
+        run.log_table("segments", summary)
+        horizon_plot(summary).savefig(Path(scratch, "horizons.png"))
+        run.log_files([Path(scratch, "horizons.png")])
+    return run.id
