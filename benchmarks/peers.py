@@ -58,7 +58,7 @@ def xgboost(folder: Path) -> Callable[[pd.DataFrame, np.ndarray], Predict]:
 
     def fit(table: pd.DataFrame, target: np.ndarray) -> Predict:
         signs = tuple(MONOTONE.get(name, 0) for name in table)
-        settings = {"max_depth": 6, "learning_rate": 0.05, "monotone_constraints": signs}
+        settings = {"max_depth": 6, "learning_rate": 0.1, "max_cat_threshold": 8, "monotone_constraints": signs}
         model = xgboost.train(settings, xgboost.DMatrix(table, target, enable_categorical=True), 1000)
         return model.inplace_predict
 

@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +11,7 @@ from revalue.model.series import no_series
 from revalue.reading.mapping import Features, Mapping
 from revalue.reading.rows import all_fields, with_all_fields
 from revalue.settings import Settings
-from revalue.training import Context, train
+from revalue.training import Context, import_learners, train
 
 
 def context(features: Features, recipe: str = "default") -> Context:
@@ -26,8 +25,7 @@ def typed(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
 def main(recipe: str, folder: Path) -> None:
     features = Features.model_validate_json((folder / "features.json").read_text())
     sales, cars = (typed(pd.read_parquet(folder / f"{part}.parquet"), features) for part in ("train", "test"))
-    for library in ("catboost", "isotree", "sklearn.cluster", "sklearn.neural_network", "xgboost"):
-        import_module(library)  # the peers' imports are not timed either
+    import_learners()  # the peers' imports are not timed either
     start = time.perf_counter()
     pricer = train(sales, context(features, recipe))
     seconds = time.perf_counter() - start

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.splits import ROOT
 
-BENCHMARKS = ("accuracy", "flow", "robustness")
+BENCHMARKS = ("accuracy", "flow", "robustness", "forecasts", "simulation")
 
 
 def main() -> None:

@@ -11,12 +11,14 @@ from revalue.store.history import Loaded
 from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 from revalue.tasks.backtest import back_test
-from revalue.tasks.cleanse import cleanse, gather
-from revalue.tasks.fit import fit_candidates, fit_winner
+from revalue.tasks.cleanse import apply_scope, cleanse, gather
+from revalue.tasks.fit import fit_before_window, fit_candidates, fit_winner
 from revalue.tasks.gate import health_gate
 from revalue.tasks.publish import alias_champion, publish
 from revalue.tasks.report import report
 from revalue.tasks.track import log_retrain
+from revalue.tracking.tracker import Tracker
+from revalue.training import import_learners
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Stopped(Exception):
         self.outcome = outcome
 
 
+def warm_up(workspace: Workspace) -> None:
+    """Slow first steps that need no Prefect server, for while it starts."""
+    import_learners()
+    Tracker(workspace).connect()
+
+
 @flow
 def retrain(
     home: Path,
@@ -50,9 +58,11 @@ def retrain(
         if workspace.versions.has_judged(snapshot.fingerprint):
             alias_champion(workspace)
             return Outcome(loaded)
-        cleansed = cleanse(snapshot)
-        choice, window = fit_candidates(cleansed)
-        tested = back_test(window, choice, snapshot.context)
+        scoped = apply_scope(snapshot)
+        # Each of the three cleanses and fits on its own rows alone, so they can run side by side.
+        fits = cleanse.submit(scoped), fit_candidates.submit(scoped), fit_before_window.submit(scoped)
+        cleansed, choice, pricer = fits[0].result(), fits[1].result(), fits[2].result()
+        tested = back_test(pricer, scoped.window, choice)
         model = fit_winner(cleansed, choice, tested, workspace.versions.next_name)
         evidence, checks, quarantined = health_gate(workspace, model, cleansed, choice, tested)
         draft = report(workspace, evidence, checks, cleansed)

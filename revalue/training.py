@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, Cars, car_key
 from revalue.model.catalogue import MODEL_DEPTH, Catalogue
 from revalue.model.embedding import Embedding
 from revalue.model.outlook import MIN_SERIES_MONTHS, Outlook
-from revalue.model.pricer import WEAR_LEFT_TO_TREES, Pricer
+from revalue.model.pricer import Pricer
 from revalue.model.regression import Peers, Regression
 from revalue.model.schema import Schema
 from revalue.model.series import Series, feature_name
@@ -21,7 +22,6 @@ from revalue.model.trees import LEARNERS, CatBoost, Examples, Trees
 from revalue.reading.mapping import Mapping
 from revalue.settings import Settings
 
-AGE_BANDS = 10
 BASKET_ROWS = 2000
 AGEING_MONTHS = 24
 MAX_VINTAGE = 0.15 / 12
@@ -49,6 +49,12 @@ class Screening:
     settings: Settings
 
 
+def import_learners() -> None:
+    """Valuing needs few of these libraries, so the code that uses them imports them late."""
+    for library in ("catboost", "isotree", "scipy.optimize", "sklearn.cluster", "sklearn.neural_network", "xgboost"):
+        import_module(library)
+
+
 def train(sales: pd.DataFrame, context: Context, learners: Iterable[str] = LEARNERS) -> Pricer:
     return fit(screen(sales, context), learners)
 
@@ -60,13 +66,10 @@ def screen(sales: pd.DataFrame, context: Context) -> Screening:
     catalogue = Catalogue.learn(schema, sales, given)
     cars = series.join(catalogue.complete(given))
     target = np.log(sales["price"].to_numpy()) - cars[LOG_NEW_PRICE]
-    bands = np.searchsorted(np.quantile(cars[AGE], np.linspace(0, 1, AGE_BANDS + 1)[1:-1]), cars[AGE])
-    kinds = np.where(np.isnan(given[LOG_NEW_PRICE]), -1, bands)
-
     terms = plan(schema, cars, tuple(map(feature_name, series.by_segment)))
-    regression = Regression(terms, cars, target, kinds, settings.threads)
+    regression = Regression(terms, cars, target, np.isnan(given[LOG_NEW_PRICE]), settings.threads)
     regression.learn_shrinkage(np.random.default_rng(training.seed))
-    peers = regression.peers(car_key(sales))
+    peers = regression.peers(car_key(sales), catalogue.sales(cars, MODEL_DEPTH))
     if training.recipe == "paper":
         raw = np.column_stack([np.exp(target), cars[AGE], cars[MILEAGE]])
         flagged = paper_cut(raw, training.seed, settings.threads)
@@ -106,7 +109,7 @@ def _trees(screening: Screening, pricer: Pricer, learners: Iterable[str]) -> dic
         paper = {"iterations": training.paper_trees, "depth": 9, "learning_rate": 0.03, "border_count": 254}
         return {"catboost": CatBoost.fit(examples, training.seed, threads, codes, **paper)}
     gap, scale = screening.peers.gap[rows], screening.peers.scale[rows]
-    target = np.clip(gap, -2 * scale, 2 * scale) + WEAR_LEFT_TO_TREES * pricer.wear(parts)
+    target = np.clip(gap, -scale, scale) + pricer.left_to_trees(parts)
     weights = screening.regression.recency[rows] / scale**2
     examples = Examples(features, signs, target, weights / weights.mean())
     return {name: LEARNERS[name].fit(examples, training.seed, threads) for name in learners}

@@ -9,6 +9,7 @@ from prefect.artifacts import create_table_artifact
 from revalue.health import backtest, replay
 from revalue.health.backtest import Backtest, Choice
 from revalue.health.windows import Window
+from revalue.model.pricer import Pricer
 from revalue.months import label
 from revalue.training import Context
 
@@ -16,9 +17,9 @@ log = logging.getLogger(__name__)
 
 
 @task(name="back-test")
-def back_test(window: Window, choice: Choice, context: Context) -> Backtest:
+def back_test(pricer: Pricer, window: Window, choice: Choice) -> Backtest:
     log.info("Back-testing %s on %s", choice.winner, window)
-    tested = backtest.backtest(window, choice, context)
+    tested = backtest.backtest(pricer, window, choice)
     create_table_artifact(
         [{"metric": name, "value": float(value)} for name, value in tested.metrics.items()], "back-test"
     )

@@ -7,12 +7,21 @@ import pandas as pd
 from prefect import task
 
 from revalue.cleanse.scope import ABOVE_NEW_PRICE, in_scope
+from revalue.health.windows import Window, last_window
 from revalue.settings import Recipe
 from revalue.store.snapshot import Snapshot, take_snapshot
 from revalue.store.workspace import Workspace
 from revalue.training import Screening, screen
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scoped:
+    snapshot: Snapshot
+    sales: pd.DataFrame
+    left_out: pd.Series
+    window: Window  # the latest sales, which only the back-test and the final fit may see
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,17 @@ def gather(workspace: Workspace, recipe: Recipe | None = None) -> Snapshot:
     return take_snapshot(workspace.tables, settings)
 
 
+@task(name="scope rules")
+def apply_scope(snapshot: Snapshot) -> Scoped:
+    settings = snapshot.context.settings
+    sales, reasons = in_scope(snapshot.sales, settings.scope)
+    log.info("%s sales are in scope, and %s are not", f"{len(sales):,}", f"{len(reasons):,}")
+    return Scoped(snapshot, sales, reasons, last_window(sales, settings.training.seed))
+
+
 @task
-def cleanse(snapshot: Snapshot) -> Cleansed:
-    log.info("Cleansing %s sales", f"{len(snapshot.sales):,}")
-    sales, reasons = in_scope(snapshot.sales, snapshot.context.settings.scope)
-    screening = screen(sales, snapshot.context)
-    flagged = pd.Series("price is an anomaly", sales.index[screening.flagged], dtype="str")
-    log.info("Left out %s sales as out of scope and %s as anomalies", f"{len(reasons):,}", f"{len(flagged):,}")
-    return Cleansed(snapshot, screening, pd.concat([reasons, flagged]))
+def cleanse(scoped: Scoped) -> Cleansed:
+    screening = screen(scoped.sales, scoped.snapshot.context)
+    flagged = pd.Series("price is an anomaly", scoped.sales.index[screening.flagged], dtype="str")
+    log.info("Cleansing flagged %s prices", f"{len(flagged):,}")
+    return Cleansed(scoped.snapshot, screening, pd.concat([scoped.left_out, flagged]))

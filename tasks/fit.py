@@ -7,21 +7,24 @@ from prefect import task
 from revalue import training
 from revalue.health import backtest
 from revalue.health.backtest import Backtest, Choice
-from revalue.health.windows import Window, last_window
 from revalue.model.comparables import latest_sales
+from revalue.model.pricer import Pricer
 from revalue.model.published import Model
-from revalue.tasks.cleanse import Cleansed
+from revalue.tasks.cleanse import Cleansed, Scoped
 
 log = logging.getLogger(__name__)
 
 
 @task(name="fit candidates")
-def fit_candidates(cleansed: Cleansed) -> tuple[Choice, Window]:
-    """Also gives the later window, which no candidate has seen."""
+def fit_candidates(scoped: Scoped) -> Choice:
     log.info("Fitting the candidates")
-    context = cleansed.snapshot.context
-    window = last_window(cleansed.screening.sales, context.settings.training.seed)
-    return backtest.choose(window.train, context), window
+    return backtest.choose(scoped.window.train, scoped.snapshot.context)
+
+
+@task(name="fit for the back-test")
+def fit_before_window(scoped: Scoped) -> Pricer:
+    context = scoped.snapshot.context
+    return training.train(backtest.sampled(scoped.window.train, context), context)
 
 
 @task(name="fit")

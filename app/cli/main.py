@@ -1,5 +1,6 @@
 """The `revalue` command. Each command imports what it needs when it runs, so that --help is instant."""
 
+import gc
 import os
 
 import typer
@@ -35,4 +36,9 @@ for panel, commands in COMMANDS.items():
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # every dense product here is small
-    app()
+    # Prefect, MLflow and Great Expectations make millions of lasting objects, which are slow to scan for cycles.
+    gc.set_threshold(100_000)
+    try:
+        app()
+    finally:
+        gc.freeze()

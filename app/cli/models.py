@@ -40,8 +40,9 @@ def retrain(
     check_files(*files or [], mapping)
     workspace = Workspace.at(home)
     with orchestration(workspace) as server:
-        from revalue.flows.retrain import Stopped, retrain
+        from revalue.flows.retrain import Stopped, retrain, warm_up
 
+        warm_up(workspace)
         server.wait()
         try:
             outcome = retrain(workspace.home, files or [], mapping, as_of, recipe)

@@ -36,10 +36,10 @@ def wrong_prices(peers: Peers, false_flag_share: float, seed: int, threads: int)
     """
     random, typical = np.random.default_rng(seed), np.median(peers.scale)
     scales = random.choice(peers.scale, REFERENCE_ROWS)
-    honest = Peers(scales * random.standard_t(TAIL_DEGREES, REFERENCE_ROWS), scales)
+    honest = Peers(scales * random.standard_t(TAIL_DEGREES, REFERENCE_ROWS), scales, np.ones(REFERENCE_ROWS))
 
     def features(sales: Peers) -> np.ndarray:
-        return np.abs(np.column_stack([sales.gap / sales.scale, sales.gap / typical]))
+        return np.abs(np.column_stack([sales.gap / sales.scale, sales.gap / typical])) / sales.doubt[:, None]
 
     forest = _forest(features(honest), 4096, 14, seed, threads)
 

@@ -84,8 +84,8 @@ def choose(sales: pd.DataFrame, context: Context) -> Choice:
     return Choice(trials, winner, calibrate([trials[winner]]))
 
 
-def backtest(window: Window, choice: Choice, context: Context) -> Backtest:
-    trial = Trial.of(train(sampled(window.train, context), context, choice.learners), window)
+def backtest(pricer: Pricer, window: Window, choice: Choice) -> Backtest:
+    trial = Trial.of(pricer.using(choice.learners), window)
     scores = with_ranges(trial.scores, trial.estimate, trial.pricer, choice.ranges)
     return Backtest(trial, scores, calibrate([choice.trials[choice.winner], trial]))
 

@@ -9,7 +9,7 @@ from revalue.months import elapsed
 
 AGE, MILEAGE, YEAR = "age_months", "mileage_km", "model_year"
 # Derived columns start with an underscore, which no feature's name may.
-LOG_NEW_PRICE, MONTH, LEVEL, WEAR = "_log_new_price", "_month", "_level", "_wear"
+LOG_NEW_PRICE, MONTH, MODEL_EFFECT = "_log_new_price", "_month", "_model_effect"
 MODEL = ("make", "model")
 UNKNOWN = -1  # the code of a text that training never saw
 

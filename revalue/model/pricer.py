@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.model.backbone import Backbone, Parts, total
-from revalue.model.cars import LEVEL, LOG_NEW_PRICE, MONTH, WEAR, Cars, usual
+from revalue.model.cars import LOG_NEW_PRICE, MODEL_EFFECT, MONTH, Cars, usual
 from revalue.model.catalogue import MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH, Catalogue
 from revalue.model.embedding import Embedding
 from revalue.model.outlook import Outlook
@@ -20,6 +20,7 @@ from revalue.settings import Recipe
 
 # Monotone trees can only steepen a curve. Handing them a share of the backbone's lets them ease it too.
 WEAR_LEFT_TO_TREES = 0.2
+LEVEL_LEFT_TO_TREES = 0.05
 BORROWED_SHARE = 0.3
 MIN_RATIO = 0.005
 
@@ -107,25 +108,23 @@ class Pricer:
             signs = {"make": 0} | signs | {MONTH: 0}
         else:
             # New price stays out, or a step in the ratio would be a fall in the value.
-            signs = {usual(name) if name == LOG_NEW_PRICE else name: sign for name, sign in signs.items()}
-            wear, level = self.wear(parts), parts["model"] + parts["trim"]
-            cars = cars.changed({WEAR: wear, LEVEL: level, "_both": wear + level, "_model": parts["model"]})
-            signs |= {WEAR: 1, LEVEL: 0, "_both": 1, "_model": 0}
-            signs.update({usual(LOG_NEW_PRICE): 0} if schema.uses_new_price else {})
+            signs.pop(LOG_NEW_PRICE, None)
+            signs |= dict.fromkeys([MODEL_EFFECT, *[usual(LOG_NEW_PRICE)] * schema.uses_new_price], 0)
+            cars = cars.changed({MODEL_EFFECT: parts["model"]})
         # Codes run from the commonest text, which stands in for an unseen one.
         columns = [np.maximum(cars[name], 0) if name in schema.levels else cars[name] for name in signs]
         return np.column_stack([*columns, points]).astype(np.float32), [*signs.values(), 0, 0]
 
-    def wear(self, parts: Parts) -> np.ndarray:
-        return total({name: parts[name] for name in self.schema.directions if is_wear(name, self.schema)})
+    def left_to_trees(self, parts: Parts) -> np.ndarray:
+        wear = total({name: parts[name] for name in self.schema.directions if is_wear(name, self.schema)})
+        return WEAR_LEFT_TO_TREES * wear + LEVEL_LEFT_TO_TREES * (parts["model"] + parts["trim"] + parts["use"])
 
     def _log_ratio(self, cars: Cars, parts: Parts, points: np.ndarray) -> np.ndarray:
         features, _ = self.inputs(cars, parts, points)
         trees = np.mean([learner.predict(features) for learner in self.trees.values()], axis=0)
         if self.recipe == "paper":
             return np.log(np.maximum(trees, MIN_RATIO)) if self.schema.uses_new_price else trees
-        kept = {name: part * (1 - WEAR_LEFT_TO_TREES * is_wear(name, self.schema)) for name, part in parts.items()}
-        return total(kept) + trees
+        return total(parts) - self.left_to_trees(parts) + trees
 
     def _with_predecessors(self, cars: Cars, rows: pd.DataFrame, unseen: np.ndarray) -> tuple[Cars, np.ndarray]:
         heirs = unseen & rows["predecessor"].notna().to_numpy()

@@ -7,16 +7,19 @@ import numpy as np
 import pandas as pd
 
 from revalue.model.backbone import Backbone, Table, total
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MONTH, Cars
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MONTH, YEAR, Cars
 from revalue.model.solver import Block, Design, lay_out
 from revalue.model.terms import Stage, Term
 
-ROUNDS = 4
+ROUNDS = 6
 FOLDS = 4
 TOLERANCE = 1e-3
-TAIL_DEGREES = 5  # of the Student-t that errors are taken to follow
+TAIL_DEGREES = 6  # of the Student-t that errors are taken to follow
 HALF_LIFE_MONTHS = 12
 OLD_SALES_WEIGHT = 0.25
+YEAR_SHARE = 0.5
+PRICE_BANDS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.92)
+RARE_MODEL_SALES = (1, 2, 4, 8, 20)
 MIN_NOISE = 0.005
 MIN_YEARLY_AGEING = 0.03
 ASSUMED_YEARLY_AGEING = 0.1  # where every car is of one age
@@ -29,14 +32,15 @@ class Peers:
 
     gap: np.ndarray  # in log price, out of fold
     scale: np.ndarray  # the size of an ordinary gap for such a car
+    doubt: np.ndarray  # how many times wider that is, because its model is rare
 
 
 class Regression:
     """A backbone being fitted. Cleansing looks at `peers`, then `finish` leaves out what it flagged."""
 
-    def __init__(self, terms: list[Term], cars: Cars, target: np.ndarray, kinds: np.ndarray, threads: int) -> None:
-        """Rows of one kind (old cars, say) are taken to be equally noisy."""
-        self._cars, self._target, self._kinds, self._threads = cars, target, kinds, threads
+    def __init__(self, terms: list[Term], cars: Cars, target: np.ndarray, guessed: np.ndarray, threads: int) -> None:
+        """`guessed` marks the rows whose new price was filled in, which are noisier."""
+        self._cars, self._target, self._guessed, self._threads = cars, target, guessed, threads
         self._blocks = lay_out(terms, cars)
         self._spreads = {term: term.spread for term in terms}
         self._coefficients: dict[Term, np.ndarray] = {}
@@ -48,6 +52,7 @@ class Regression:
             design = self._up_to(stage)
             self._reweigh(target - self._solve(design, self._coefficients, target))
         self._coarse = dict(self._coefficients)
+        self._share_ageing_with_year()
         self._design = Design(self._blocks)
 
     def learn_shrinkage(self, random: np.random.Generator) -> None:
@@ -74,7 +79,7 @@ class Regression:
                 self._reweigh((self._target - design.matrix @ fitted) * loosened / hugged)
         self._coefficients = design.part(fitted)
 
-    def peers(self, car_keys: np.ndarray) -> Peers:
+    def peers(self, car_keys: np.ndarray, model_sales: np.ndarray) -> Peers:
         design, folds = self._design, car_keys % np.uint64(FOLDS)
         start, gap = design.join(self._coefficients), np.empty(self._cars.size)
 
@@ -85,7 +90,10 @@ class Regression:
 
         with ThreadPoolExecutor(self._threads) as pool:
             list(pool.map(leave_out, range(FOLDS)))
-        return Peers(gap, _scale(gap, self._kinds))
+        scale = self._noise(gap)
+        # Peers say little of a rare model, and are now and then far off, so its allowance is set from the tail.
+        doubt = _typical(np.abs(gap) / scale, np.searchsorted(RARE_MODEL_SALES, model_sales), 0.9)
+        return Peers(gap, scale, np.maximum(doubt / np.quantile(np.abs(gap) / scale, 0.9).clip(0.1), 1))
 
     def finish(self, keep: np.ndarray, directions: dict[str, int]) -> tuple[Backbone, Backbone]:
         """The backbone, and a coarse one that knows nothing of vintages."""
@@ -102,6 +110,20 @@ class Regression:
         self._solve(others, self._coefficients, self._target - curves, TOLERANCE / 4)
         return self._backbone(self._coefficients, directions, tails), self._backbone(self._coarse, directions, tails)
 
+    def _share_ageing_with_year(self) -> None:
+        """Age is date less model year, so the data hardly say how a slope is split among the three.
+
+        Starting with a share on model year leaves room for each model's own steps without breaking its sign.
+        """
+        curves = {term.variable: term for term in self._spreads if not term.keys}
+        if YEAR in curves and AGE in curves:
+            ageing = np.interp(self._cars[AGE], curves[AGE].knots, self._coefficients[curves[AGE]])
+            slope = YEAR_SHARE * np.polyfit(self._cars[AGE], ageing, 1)[0]
+            for name, months in ((AGE, 1), (YEAR, 12), (MONTH, -1)):
+                if term := curves.get(name):
+                    moved = slope * months * (term.knots - self._cars[name].mean())
+                    self._coefficients[term] = self._coefficients.get(term, 0) - moved
+
     def _up_to(self, stage: Stage) -> Design:
         return Design([block for block in self._blocks if block.term.stage <= stage])
 
@@ -117,8 +139,17 @@ class Regression:
         return design.matrix @ solution
 
     def _reweigh(self, residuals: np.ndarray) -> None:
-        scale = _scale(residuals, self._kinds)
+        scale = self._noise(residuals)
         self._weights = self.recency * (TAIL_DEGREES + 1) / (TAIL_DEGREES * scale**2 + residuals**2)
+
+    def _noise(self, residuals: np.ndarray) -> np.ndarray:
+        """The size of an ordinary residual, among cars of like price and age."""
+        fitted, ages = self._target - residuals + self._cars[LOG_NEW_PRICE], self._cars[AGE]
+        kinds = 2 * np.searchsorted(np.quantile(fitted.round(6), PRICE_BANDS), fitted.round(6)) + (
+            ages > np.median(ages)
+        )
+        typical = _typical(np.abs(residuals), np.where(self._guessed, -1, kinds), 0.5)
+        return np.maximum(MAD_TO_SD * typical, MIN_NOISE)
 
     def _backbone(
         self,
@@ -145,12 +176,12 @@ class Regression:
         return slopes[0], slopes[1]
 
 
-def _scale(residuals: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    sizes = pd.Series(np.abs(residuals))
-    groups = sizes.groupby(kinds)
-    trust = 1 - 20 / (20 + groups.transform("size"))
-    typical = trust * groups.transform("median") + (1 - trust) * sizes.median()
-    return np.maximum(MAD_TO_SD * typical.to_numpy(), MIN_NOISE)
+def _typical(sizes: np.ndarray, kinds: np.ndarray, share: float) -> np.ndarray:
+    """Each row's kind's quantile, drawn toward that of all rows where the kind is small."""
+    places, _ = pd.factorize(kinds)
+    trust = 1 - 20 / (20 + np.bincount(places))
+    own = pd.Series(sizes).groupby(places).quantile(share).to_numpy()
+    return (trust * own + (1 - trust) * np.quantile(sizes, share))[places]
 
 
 def _table(block: Block, coefficients: np.ndarray) -> Table:

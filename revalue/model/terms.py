@@ -12,6 +12,8 @@ from revalue.model.schema import Schema
 
 MONTHLY_MARKET_STEP = 0.03
 MAX_EXACT_KNOTS = 40
+MAX_LEVELS_OF_A_NUMBER = 60
+MIN_ROWS_A_VARIANT = 10  # on average, for variants to have slopes of their own
 
 
 class Stage(IntEnum):
@@ -84,10 +86,17 @@ def _curves(schema: Schema, cars: Cars) -> Iterator[Term]:
         yield Term(name, MODEL, name, knots[[0, -1]] if len(knots) > 1 else knots, stage=stages[2])
         if name == (AGE if year_is_age else YEAR):  # a new generation is a step in one model's curve
             yield Term(name, MODEL, name, knots)
+            for group in ("make", *(spec for spec in schema.specs if spec in schema.levels)) * (name == YEAR):
+                yield Term(name, (group,), name, knots, 0.02)
         if name == AGE and len(knots) > 1:
-            yield Term(name, _variant(schema), name, knots[[0, -1]], 0.01)
+            if cars.size > MIN_ROWS_A_VARIANT * len(np.unique(cars.key(_variant(schema)))):
+                yield Term(name, _variant(schema), name, knots[[0, -1]], 0.01)
             for group in _segments(schema):
                 yield Term(name, (group,), name, few, 0.02, stage=Stage.GROUP)
+            for group in schema.features:
+                is_coarse = group in schema.levels or len(np.unique(cars[group])) <= MAX_LEVELS_OF_A_NUMBER
+                if is_coarse and group not in (*_segments(schema), *schema.directions):
+                    yield Term(name, (group,), name, knots[[0, -1]], 0.01)
 
 
 def _market(schema: Schema, cars: Cars, series: tuple[str, ...]) -> Iterator[Term]:

@@ -37,9 +37,9 @@ class XGBoost:
         import xgboost
 
         settings = {
-            "max_depth": 7,
+            "max_depth": 8,
             "learning_rate": 0.08,
-            "min_child_weight": 15,
+            "min_child_weight": 25,
             "colsample_bynode": 0.6,
             "reg_lambda": 20,
             "monotone_constraints": tuple(examples.signs),
@@ -47,7 +47,7 @@ class XGBoost:
             "nthread": threads,
         }
         table = xgboost.QuantileDMatrix(examples.features, examples.target, weight=examples.weights, nthread=threads)
-        return cls(xgboost.train(settings, table, 200))
+        return cls(xgboost.train(settings, table, 150))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -1,0 +1,35 @@
+"""The whole retrain from a cold start, as users run it: its time and its peak memory."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import psutil
+
+from benchmarks.splits import DATA, ROOT
+
+
+def timed(*arguments: object) -> dict[str, float]:
+    """Memory is that of the command and its Prefect server together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([Path(sys.executable).with_name("revalue"), *map(str, arguments)], stdout=sys.stderr)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+        time.sleep(0.2)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return {"seconds": time.perf_counter() - start, "peak_gib": peak / 2**30}
+
+
+def measure(full: bool) -> pd.DataFrame:
+    rows = []
+    for attempt in range(1, 4):
+        with TemporaryDirectory() as home:
+            files = (DATA / "58com" / "sales.csv.gz", "--mapping", ROOT / "examples" / "58com.toml")
+            rows.append({"set": "58com", "run": attempt} | timed("retrain", *files, "--home", home))
+    return pd.DataFrame(rows)
