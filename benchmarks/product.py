@@ -7,11 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from revalue.health.backtest import backtest, choose
+from revalue.health.windows import last_window
+from revalue.model.comparables import latest_sales
+from revalue.model.published import Model
 from revalue.model.series import no_series
 from revalue.reading.mapping import Features, Mapping
 from revalue.reading.rows import all_fields, with_all_fields
 from revalue.settings import Settings
-from revalue.training import Context, import_learners, train
+from revalue.training import Context, fit, import_learners, screen, train
 
 
 def context(features: Features, recipe: str = "default") -> Context:
@@ -20,6 +24,16 @@ def context(features: Features, recipe: str = "default") -> Context:
 
 def typed(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     return with_all_fields(rows, all_fields(Mapping(features=features))).reset_index(drop=True)
+
+
+def published(sales: pd.DataFrame, context: Context) -> Model:
+    """The model that the retrain flow would make, without its servers and its gate."""
+    window = last_window(sales, context.settings.training.seed)
+    choice = choose(window.train, context)
+    tested = backtest(train(window.train, context, choice.learners), window, choice)
+    screening = screen(sales, context)
+    comparables = latest_sales(sales, screening.cars, screening.catalogue)
+    return Model("v1", fit(screening, choice.learners), tested.ranges, comparables)
 
 
 def main(recipe: str, folder: Path) -> None:

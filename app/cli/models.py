@@ -76,7 +76,8 @@ def _describe(record: "Record") -> list[str]:
     scores = record.metrics
     points = f", MAE {scores['mae_ratio_points']:.2f} ratio points" if "mae_ratio_points" in scores else ""
     return [
-        f"{record.version} ({record.winner}) learnt from {record.sales:,} sales, {record.first_sale} to {record.last_sale}.",
+        f"{record.version} ({record.winner}) learnt from {record.sales:,} sales, "
+        f"{record.first_sale} to {record.last_sale}.",
         f"Back-test: median error {scores['median_error']:.1%}{points}, {scores['within_10']:.0%} within 10%.",
         *record.limits,
     ]

@@ -62,8 +62,9 @@ class Market:
         steps = random.normal(random.normal(0, 0.015 / 12), 0.008, span) + shocks
         index = steps.cumsum() + 0.012 * np.sin(2 * np.pi * (first + np.arange(span) - 1) / 12)
         wander = random.normal(0, 0.005, (models, span)).cumsum(axis=1)
-        wander -= wander.mean(axis=0)
-        return cls(first, months, _models(random, models, first, months), index - index[0], wander)
+        table = _models(random, models, first, months)
+        wander -= _shares(table, first + months - 1, 0) @ wander  # what all models share is the index's
+        return cls(first, months, table, index - index[0], wander)
 
     def sales(self, rows: int, seed: int = 0, error_share: float = 0.005) -> pd.DataFrame:
         """The mix shifts as models launch and buyers turn to SUVs and electric cars."""
@@ -117,10 +118,15 @@ class Market:
         return cars["new_price"] * np.exp(model["level"] + own - wear + self.index[month] + self.wander[which, month])
 
     def _pick(self, random: np.random.Generator, month: int, count: int) -> np.ndarray:
-        on_road = np.clip(self.first_month + month - self.models["launched"] - 1, 0, 48)
-        rising = (self.models["segment"] == "suv") | (self.models["fuel"] == "electric")
-        weights = self.models["popularity"] * on_road * np.exp(0.012 * (month - self.months) * rising)
-        return random.choice(len(weights), count, p=weights / weights.sum())
+        shares = _shares(self.models, self.first_month + month, self.months - 1 - month)
+        return random.choice(len(shares), count, p=shares)
+
+
+def _shares(models: pd.DataFrame, month: int, months_before_end: int) -> np.ndarray:
+    on_road = np.clip(month - models["launched"] - 1, 0, 48)
+    rising = (models["segment"] == "suv") | (models["fuel"] == "electric")
+    weights = models["popularity"] * on_road * np.exp(-0.012 * months_before_end * rising)
+    return (weights / weights.sum()).to_numpy()
 
 
 def _models(random: np.random.Generator, count: int, first_month: int, months: int) -> pd.DataFrame:

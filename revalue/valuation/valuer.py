@@ -191,7 +191,7 @@ class Valuer:
 
 
 def _needed_to_forecast(reading: Reading) -> Sequence[tuple[str, ...]]:
-    """A list of new cars needs no age or mileage. A file that merely calls them something else must not pass for one."""
+    """New cars need no age or mileage. A file that merely calls them something else must not pass for new cars."""
     aliases = {alias for need in NEEDED_TO_VALUE for name in need for alias in VEHICLE[name].aliases.split("|")}
     unmapped = set(map(header_key, reading.other_headers))
     misnamed = aliases & unmapped or any(name in reading.absent for need in NEEDED_TO_VALUE for name in need)

@@ -1,0 +1,112 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from revalue import InputError
+from revalue.reading.mapping import Mapping
+from revalue.reading.rows import read_rows
+
+
+def read(columns, **mapping):
+    return read_rows(pd.DataFrame(columns), Mapping.model_validate(mapping), "cars.csv")
+
+
+@pytest.mark.parametrize(
+    ("field", "cells", "numbers"),
+    [
+        ("mileage_km", ["2万公里", "0.01万公里"], [20_000, 100]),
+        ("mileage_km", ["214 000 km", "19\u00a0700km", "10 mi", "45k"], [214_000, 19_700, 16.09344, 45_000]),
+        ("price", ["£30,495", " £8,000", "950"], [30_495, 8000, 950]),
+        ("price", ["1.234,50 €", "12.500 €"], [1234.5, 12_500]),
+        ("price", ["1,234.50", "12'500", "1,23,456", "1.5e4"], [1234.5, 12_500, 123_456, 15_000]),
+        ("price", ["9.500,-", "1.200.000"], [9500, 1_200_000]),
+        ("engine_l", ["1 600 cm3", "2.0 L"], [1.6, 2]),
+        ("engine_l", ["1.598", "1.968"], [1.598, 1.968]),
+        ("power_kw", ["100 PS", "85 kW"], [73.55, 85]),
+        ("battery_health", ["81%", "0.81", "81"], [0.81] * 3),
+    ],
+)
+def test_numbers_as_people_write_them(field, cells, numbers):
+    assert read({field: cells}).rows[field].tolist() == pytest.approx(numbers)
+
+
+@given(st.integers(0, 10**11), st.sampled_from([(",", "."), (".", ","), (" ", ","), ("'", "."), ("", ",")]))
+def test_any_amount_survives_any_spelling(cents, marks):
+    text = f"{cents / 100:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]})
+    assert read({"price": [text]}).rows["price"][0] == pytest.approx(cents / 100)
+
+
+@pytest.mark.parametrize("cell", ["ask", "12-15", "1,2,3", "5 990 RON", "100 km", "inf"])
+def test_an_unreadable_price_is_empty_and_quoted(cell):
+    reading = read({"price": ["5 990", "7 000", cell, "NULL", "-"]}, currency="EUR")
+    assert reading.rows["price"].notna().tolist() == [True, True, False, False, False]
+    assert reading.unreadable["price"].to_dict() == {2: cell}
+
+
+def test_a_cells_own_unit_is_not_applied_twice():
+    columns = {"mileage_km": {"from": "odo", "times": 10_000}}
+    assert read({"odo": ["2万公里", "3"]}, columns=columns).rows["mileage_km"].tolist() == [20_000, 30_000]
+
+
+@pytest.mark.parametrize(
+    ("cells", "day"),
+    [
+        (["2022年01月"], "2022-01-01"),
+        (["2021-06-28T23:10:00+02:00"], "2021-06-28"),
+        (["12/7/2009", "12/31/2009"], "2009-12-07"),
+        (["12/7/2009", "31/12/2009"], "2009-07-12"),
+        (["03.04.2021"], "2021-04-03"),
+        (["03-2019"], "2019-03-01"),
+        (["5 Mar 2021"], "2021-03-05"),
+        (["20210628"], "2021-06-28"),
+        (["44375"], "2021-06-28"),
+    ],
+)
+def test_dates_as_people_write_them(cells, day):
+    assert read({"date": cells}).rows["date"][0] == pd.Timestamp(day)
+
+
+@pytest.mark.parametrize(
+    ("columns", "key", "settled", "expected"),
+    [
+        ({"date": ["03/04/2021"]}, "date_order", "mdy", pd.Timestamp("2021-03-04")),
+        ({"price": ["1.234", "950"]}, "decimal", ",", 1234),
+    ],
+)
+def test_an_ambiguous_column_names_the_key_that_settles_it(columns, key, settled, expected):
+    with pytest.raises(InputError, match=f"cars.csv, column '{next(iter(columns))}'.*{key}"):
+        read(columns)
+    assert read(columns, **{key: settled}).rows.iloc[0, 0] == expected
+
+
+def test_sums_constants_and_extracts():
+    columns = {
+        "new_price": {"from": ["ask", "saving"], "times": 10_000},
+        "make": {"file_name": True},
+        "model": {"from": "title", "extract": r"^(\w+)"},
+        "model_year": {"value": 2005},
+    }
+    rows = read({"ask": ["34.8", "9"], "saving": ["13.31", ""], "title": ["GLC 300"] * 2}, columns=columns).rows
+    assert rows.iloc[0].tolist() == [481_100, "cars", "GLC", 2005]
+    assert pd.isna(rows["new_price"][1])
+
+
+def test_a_mapped_header_is_not_also_read_under_its_own_name():
+    assert list(read({"model": ["x"], "Mileage KM": [1]}, columns={"trim": "model"}).rows) == ["trim", "mileage_km"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('curency = "EUR"', "curency: unknown key"),
+        ('[columns]\nmilage = "km"', "columns.milage is not a field"),
+        ('[columns]\nmileage_km = { from = "km", unit = "furlong" }', "use one of km"),
+        ('[columns]\nprice = "cost"\n[features]\nnumeric = ["Cost"]', "is the price itself"),
+        ("[columns", "not valid"),
+    ],
+)
+def test_a_bad_mapping_is_named(tmp_path, text, message):
+    (tmp_path / "map.toml").write_text(text)
+    with pytest.raises(InputError, match=f"map.toml.*{message}"):
+        Mapping.from_toml(tmp_path / "map.toml")

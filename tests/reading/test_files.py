@@ -1,0 +1,101 @@
+import gzip
+import tomllib
+
+import pandas as pd
+import pytest
+
+from revalue import InputError
+from revalue.reading.draft import draft_mapping
+from revalue.reading.files import read_file
+from revalue.reading.mapping import Mapping
+from revalue.reading.rows import read_rows
+from revalue.reading.writing import write_table
+
+CLEAN = "make,price,date\nAudi,12500.5,2021-06-28\nKia,9000,2021-07-01\n"
+
+
+def rows(path):
+    return read_rows(read_file(path), Mapping(), str(path)).rows.reset_index(drop=True)
+
+
+@pytest.fixture
+def clean(tmp_path):
+    (tmp_path / "clean.csv").write_text(CLEAN)
+    return rows(tmp_path / "clean.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffMAKE;Price ;Date\r\nAudi;12.500,50;28.06.2021\r\nKia;9.000;01.07.2021\r\n",
+        CLEAN.replace(",", "\t"),
+        "Sales for June\n\n" + CLEAN,
+        "Sales,,\n,,\n" + CLEAN.replace("\nKia", "\n,,\n\n Kia ") + ",,\n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",\n"),
+    ],
+)
+def test_a_file_as_users_save_it_reads_like_a_clean_one(tmp_path, clean, text):
+    (tmp_path / "saved.csv").write_bytes(text.encode())
+    pd.testing.assert_frame_equal(rows(tmp_path / "saved.csv"), clean)
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet", "out.csv.gz"])
+def test_every_format_reads_back(tmp_path, clean, name):
+    write_table(clean, tmp_path / name)
+    pd.testing.assert_frame_equal(rows(tmp_path / name), clean)
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
+    (tmp_path / "a.csv").write_text("Title\n\n" + CLEAN.replace("\nKia", "\n\nKia"))
+    assert read_file(tmp_path / "a.csv").index.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.csv", "make,price\nŠkoda,1".encode("cp1250"), "encoding"),
+        ("a.csv", (CLEAN + "Kia,9,000,2021-07-01\n").encode(), "row 4 has more cells"),
+        ("a.csv", b"price,Price ,price\n1,2,3", "same name"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        ("a.xlsx", b"no workbook", "Cannot read"),
+        ("a.parquet", b"no table", "Cannot read"),
+    ],
+)
+def test_a_broken_file_is_named_with_its_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message) as caught:
+        rows(tmp_path / name)
+    assert name in str(caught.value)
+
+
+def test_text_stays_text_in_spreadsheets(tmp_path):
+    table = pd.DataFrame({"note": ["=1+1", "@x", "-2+3", "-5.5", "-"], "id": ["007"] * 5})
+    write_table(table, tmp_path / "a.csv")
+    write_table(table, tmp_path / "a.xlsx")
+    assert read_file(tmp_path / "a.csv")["note"].tolist() == ["'=1+1", "'@x", "'-2+3", "-5.5", "-"]
+    assert read_file(tmp_path / "a.xlsx").to_numpy().tolist() == table.to_numpy().tolist()
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, clean):
+    write_table(clean, tmp_path / "a.parquet")
+    with pytest.raises(Exception, match="Conversion failed"):
+        write_table(pd.DataFrame({"odd": [[1], 2]}), tmp_path / "a.parquet")
+    assert len(read_file(tmp_path / "a.parquet")) == 2
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_draft_finds_headers_and_units_and_says_what_is_missing(tmp_path):
+    (tmp_path / "a.csv").write_text("Brand,报价(万),Odometer (mi),Year,colour\nKia,8.5,30000,2018,red\n")
+    draft = draft_mapping(tmp_path / "a.csv")
+    mapping = Mapping.model_validate(tomllib.loads(draft.text))
+    found = read_rows(read_file(tmp_path / "a.csv"), mapping, "a.csv").rows.iloc[0]
+    assert found.to_dict() == {"price": 85_000, "make": "Kia", "model_year": 2018, "mileage_km": 48_280.32}
+    assert draft.missing == ["date"]
+
+
+def test_a_draft_of_real_sales_warns_of_their_units(data):
+    draft = draft_mapping(data / "58com" / "sales.csv.gz")
+    assert (draft.columns["model"], draft.columns["trim"], draft.missing) == ("serial", "model", [])
+    assert {line.split(":")[0] for line in draft.advice if "10000" in line} == {"price", "new_price", "mileage_km"}
