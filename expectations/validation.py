@@ -19,6 +19,10 @@ from revalue.settings import Ingest
 def validate(delivery: Delivery, settings: Ingest) -> Checked:
     if delivery.rows.empty:
         raise InputError(f"{delivery.path} has a header but no rows. Nothing was stored.")
+    return _within_limit(examine(delivery), settings)
+
+
+def examine(delivery: Delivery) -> Checked:
     rows, reasons = delivery.rows.copy(), []
     emptied = {name: len(cells) for name, cells in delivery.unreadable.items() if name not in REQUIRED[delivery.table]}
     for rule, failing in failures(rows, value_rules(delivery)):
@@ -30,6 +34,11 @@ def validate(delivery: Delivery, settings: Ingest) -> Checked:
     if delivery.table == "sales":
         reasons += [_reasons(rule, failing, delivery) for rule, failing in failures(*age_rules(rows))]
     first = pd.concat([pd.Series(dtype="str"), *reasons]).groupby(level=0).first()
+    return Checked(replace(delivery, rows=rows), first, emptied)
+
+
+def _within_limit(checked: Checked, settings: Ingest) -> Checked:
+    delivery, rows, first = checked.delivery, checked.delivery.rows, checked.reasons
     if len(first) > settings.max_rejected_share * len(rows) or len(first) == len(rows):
         kinds = first.groupby(first.str.split(" (", regex=False).str[0])
         examples = [f"{len(same):,} like row {delivery.numbers[same.index[0]]}: {same.iloc[0]}" for _, same in kinds]
@@ -38,7 +47,7 @@ def validate(delivery: Delivery, settings: Ingest) -> Checked:
             f"{settings.max_rejected_share:.0%}. Nothing was stored. Correct the file or its mapping.\n  "
             + "\n  ".join(examples)
         )
-    return Checked(replace(delivery, rows=rows), first, emptied)
+    return checked
 
 
 def failures(rows: pd.DataFrame, rules: list[Rule]) -> list[tuple[Rule, list[int]]]:

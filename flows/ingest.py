@@ -8,6 +8,7 @@ from revalue.errors import InputError
 from revalue.store.history import Loaded
 from revalue.store.workspace import Workspace
 from revalue.tasks.ingest import read, store, validate
+from revalue.tasks.listings import observed_prices
 
 
 def load_files(
@@ -18,6 +19,12 @@ def load_files(
         raise InputError("--mapping and --as-of describe files. Give a file, or leave them out.")
     checked = [validate(workspace, read(workspace, file, mapping, as_of, market)) for file in files]
     return [store(workspace, each) for each in checked]
+
+
+def feed_from_listings(workspace: Workspace) -> list[Loaded]:
+    """Where the settings ask for it, load the listings' observed prices as any file of sales is."""
+    delivery = observed_prices(workspace) if workspace.settings.listings.feed_retrain else None
+    return [store(workspace, validate(workspace, delivery))] if delivery else []
 
 
 @flow

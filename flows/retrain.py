@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prefect import flow
 
-from revalue.flows.ingest import load_files
+from revalue.flows.ingest import feed_from_listings, load_files
 from revalue.settings import Recipe
 from revalue.store.history import Loaded
 from revalue.store.versions import Record
@@ -53,7 +53,7 @@ def retrain(
 ) -> Outcome:
     workspace = Workspace.at(home)
     with workspace.writing():
-        loaded = load_files(workspace, files, mapping, as_of)
+        loaded = load_files(workspace, files, mapping, as_of) + feed_from_listings(workspace)
         snapshot = gather(workspace, recipe)
         if workspace.versions.has_judged(snapshot.fingerprint):
             alias_champion(workspace)

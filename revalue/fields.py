@@ -88,6 +88,11 @@ MARKET = _registry(
     Field("value", "number", low=1e-9, high=1e15),
 )
 
+# What a listing has besides the car.
+ADVERT = _registry(Field("title", "text"), Field("url", "text"), Field("listed_on", "date"))
+
+# The cars that a flagged listing is compared with: the same maker, body, class and propulsion.
+GROUP = ("make", "body", "segment", "fuel")
 AGE_FIELDS = ("registered_on", "age_months", "model_year")  # any one of them gives a car's age
 NAMES = ("make", "model", "trim")
 LEASE_FIELDS = ("end_date", "term_months", "km_per_year", "contract_rv", "purchase_option")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from revalue.app.cli.common import Home, MappingFile, Out, Reason, Reply, check_output
+from revalue.app.cli.listings import Accept, crawls_reply
 from revalue.errors import InputError
 
 AsOf = Annotated[str | None, typer.Option(help="The date of a file that has no date column.")]
@@ -44,15 +45,27 @@ def ingest(
     mapping: MappingFile = None,
     as_of: AsOf = None,
     market: Annotated[bool, typer.Option("--market", help="The files hold monthly market series.")] = False,
+    listings: Annotated[bool, typer.Option("--listings", help="The files hold crawls, one for each date.")] = False,
+    source: Annotated[str | None, typer.Option(help="With --listings: the site's name. Default: files.")] = None,
+    accept: Accept = False,
     home: Home = None,
 ) -> Reply:
-    """Read, validate and store sales, or market series."""
+    """Read, validate and store sales, listings crawled elsewhere, or market series."""
     from revalue.flows.servers import orchestration
     from revalue.store.workspace import Workspace
 
+    if (market and listings) or ((source or accept) and not listings):
+        raise InputError("--source and --accept go with --listings, and --market does not.")
     check_files(*files, mapping)
     workspace = Workspace.at(home)
     with orchestration(workspace) as server:
+        if listings:
+            from revalue.flows.crawl import ingest_listings
+
+            server.wait()
+            return crawls_reply(
+                lambda: ingest_listings(workspace.home, files, source or "files", mapping, as_of, accept)
+            )
         from revalue.flows.ingest import ingest
 
         server.wait()
@@ -99,7 +112,10 @@ def _mark(name: str, action: str, reason: str, home: Path | None) -> Reply:
 def export(
     table: Annotated[
         str,
-        typer.Argument(help="sales, rejected, market, batches, adjustments, values, future_values, index or movers."),
+        typer.Argument(
+            help="sales, rejected, market, batches, adjustments, listings, crawls, repricings, values, future_values, "
+            "index or movers."
+        ),
     ],
     out: Out,
     version: Annotated[str | None, typer.Option(help="A model version, or all. Default: the live one.")] = None,

@@ -5,12 +5,13 @@ import os
 
 import typer
 
-from revalue.app.cli import data, models, values
+from revalue.app.cli import data, listings, models, values
 from revalue.app.cli.common import as_command
 
 COMMANDS = {
     "Train": (data.init, data.ingest, models.retrain, models.backtest),
     "Value": (values.value, values.forecast, values.explain, values.grid, values.portfolio, values.adjust),
+    "Listings": (listings.crawl, listings.reprice),
     "Operate": (
         models.status,
         models.promote,
@@ -20,7 +21,7 @@ COMMANDS = {
         data.export,
         models.ui,
     ),
-    "Try it": (data.simulate,),
+    "Try it": (data.simulate, listings.simulate_site),
 }
 
 app = typer.Typer(

@@ -27,15 +27,19 @@ class Delivery:
     unreadable: dict[str, pd.Series]
 
 
-def read_sales(path: Path, mapping: Mapping, as_of: pd.Timestamp | None, known: Mapping) -> Delivery:
-    """`known` is what the workspace's earlier files declared."""
+def check_market(origin: str, mapping: Mapping, known: Mapping) -> None:
     for name in ("currency", "basis"):
         given, kept = getattr(mapping, name), getattr(known, name)
         if given and kept and given != kept:
             raise InputError(
-                f"{path} has {name} {given}, but this workspace has {kept}. "
+                f"{origin} has {name} {given}, but this workspace has {kept}. "
                 f"A workspace holds one market: correct {name} in the mapping, or use another --home."
             )
+
+
+def read_sales(path: Path, mapping: Mapping, as_of: pd.Timestamp | None, known: Mapping) -> Delivery:
+    """`known` is what the workspace's earlier files declared."""
+    check_market(str(path), mapping, known)
     declared = mapping.features.names
     features = mapping.features if declared else known.features
     mapping = mapping.model_copy(update={"features": features, "currency": mapping.currency or known.currency})

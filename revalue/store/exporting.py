@@ -7,10 +7,11 @@ from revalue.fields import MARKET, VEHICLE
 from revalue.reading.rows import with_all_fields
 from revalue.store.history import REGISTRIES, counted, current, other_columns
 from revalue.store.ledger import Ledger
+from revalue.store.listings import LISTING_TABLES, exported
 from revalue.store.publishing import PUBLISHED_TABLES
 from revalue.store.workspace import Workspace
 
-TABLES = ("sales", "rejected", "market", "batches", "adjustments", *PUBLISHED_TABLES)
+TABLES = ("sales", "rejected", "market", "batches", "adjustments", *LISTING_TABLES, *PUBLISHED_TABLES)
 
 
 def export(workspace: Workspace, table: str, version: str | None = None) -> pd.DataFrame:
@@ -21,6 +22,8 @@ def export(workspace: Workspace, table: str, version: str | None = None) -> pd.D
         ever_live = list(dict.fromkeys(change.version for change in versions.pointer.changes))
         names = ever_live if version == "all" and ever_live else [versions.resolve(version)]
         return pd.concat(versions.table(name, table).assign(model_version=name) for name in names)
+    if table in LISTING_TABLES:
+        return exported(tables, table)
     ledger = Ledger.read(tables)
     if table == "batches":
         return pd.DataFrame(

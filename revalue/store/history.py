@@ -55,6 +55,11 @@ def current(rows: pd.DataFrame) -> pd.DataFrame:
     return rows if rows.empty else rows.drop_duplicates("key", keep="last").reset_index(drop=True)
 
 
+def packed(others: pd.DataFrame) -> list[str] | str:
+    """Columns of text as one, `other`, so that any header can be stored."""
+    return others.to_json(orient="records", lines=True).split("\n")[:-1] if others.shape[1] else "{}"
+
+
 def other_columns(rows: pd.DataFrame, names: tuple[str, ...] | None = None) -> pd.DataFrame:
     """The columns that are no named field, as text."""
     schema = names and pa.schema(dict.fromkeys(names, pa.string()))
@@ -137,8 +142,8 @@ def _stored_form(delivery: Delivery) -> pd.DataFrame:
         [features, delivery.others[[name for name in delivery.others if header_key(name) not in taken]]],
         axis=1,
     )
-    lines = others.to_json(orient="records", lines=True).split("\n")[:-1] if others.shape[1] else "{}"
-    return named.assign(other=lines, row=delivery.numbers, content=row_hashes(pd.concat([named, others], axis=1)))
+    content = row_hashes(pd.concat([named, others], axis=1))
+    return named.assign(other=packed(others), row=delivery.numbers, content=content)
 
 
 def _keyed(rows: pd.DataFrame, stored: pd.DataFrame, table: str) -> pd.DataFrame:

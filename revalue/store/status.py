@@ -4,6 +4,7 @@ from revalue.errors import RevalueError
 from revalue.model.published import verify
 from revalue.settings import Strict
 from revalue.store.ledger import Batch, Ledger
+from revalue.store.listings import failing_crawls
 from revalue.store.versions import Change, Record
 from revalue.store.workspace import Workspace
 
@@ -27,7 +28,7 @@ def status(workspace: Workspace) -> Status:
         versions.live,
         versions.pointer.changes,
     )
-    ledger, needs = Ledger.read(workspace.tables), []
+    ledger, needs = Ledger.read(workspace.tables), failing_crawls(workspace.tables)
     if live is None:
         needs.append("No model is live. Run `revalue retrain FILE`.")
     else:

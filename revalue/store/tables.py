@@ -19,12 +19,12 @@ class Tables:
         path = str(self.root / name)
         return DeltaTable(path).version() if DeltaTable.is_deltatable(path) else None
 
-    def read(self, name: str, columns: list[str] | None = None, **equal: str) -> pd.DataFrame:
+    def read(self, name: str, columns: list[str] | None = None, at: int | None = None, **equal: str) -> pd.DataFrame:
         """In no fixed order. Empty, with no columns, if nothing was ever written."""
         if self.version(name) is None:
             return pd.DataFrame()
         filters = [(column, "=", value) for column, value in equal.items()] or None
-        table = DeltaTable(self.root / name).to_pyarrow_table(columns=columns, filters=filters, engine="datafusion")
+        table = DeltaTable(self.root / name, at).to_pyarrow_table(columns=columns, filters=filters, engine="datafusion")
         views = [
             field.with_type(pa.large_string()) if field.type == pa.string_view() else field for field in table.schema
         ]
@@ -33,6 +33,11 @@ class Tables:
 
     def append(self, name: str, rows: pd.DataFrame) -> None:
         write_deltalake(self.root / name, _arrow(rows), mode="append", schema_mode="merge", configuration=_KEEP_HISTORY)
+
+    def replace(self, name: str, rows: pd.DataFrame) -> None:
+        write_deltalake(
+            self.root / name, _arrow(rows), mode="overwrite", schema_mode="overwrite", configuration=_KEEP_HISTORY
+        )
 
     def put(self, name: str, rows: pd.DataFrame, model_version: str) -> None:
         """Replace one model version's rows, so that doing it again changes nothing."""

@@ -1,0 +1,1 @@
+"""Read a listing site, politely, into a table of text cells."""

@@ -1,0 +1,1 @@
+"""The life of each listing, from one crawl to the next."""
