@@ -20,9 +20,9 @@ demo: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf $(STAGE) && mkdir -p $(STAGE) && cp -R revalue benchmarks $(STAGE) && cp -R app expectations flows tasks $(STAGE)/revalue
-	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p revalue -p benchmarks
-	cd $(STAGE) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	rm -rf $(STAGE) && mkdir -p $(STAGE) && cp -R pyproject.toml revalue benchmarks $(STAGE) && cp -R app expectations flows tasks $(STAGE)/revalue
+	cd $(STAGE) && ../../$(BIN)/mypy --cache-dir ../mypy -p revalue -p benchmarks
+	cd $(STAGE) && ../../$(BIN)/lint-imports --no-cache --no-logo
 
 test: lint
 	$(BIN)/pytest

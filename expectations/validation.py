@@ -61,6 +61,7 @@ def failures(rows: pd.DataFrame, rules: list[Rule]) -> list[tuple[Rule, list[int
     broken = {}
     for result in outcome.results:
         if not result.success:
+            assert result.expectation_config
             place = result.expectation_config.meta["rule"]
             # A rule that crashed reports no rows, which must not pass for a clean file.
             if "unexpected_index_list" not in result.result:

@@ -25,5 +25,5 @@ def add_months(dates: ArrayLike, months: ArrayLike) -> np.ndarray:
     """The same day of the month, or the month's last day if it is shorter."""
     days = np.asarray(dates, dtype="datetime64[D]")
     start = days.astype("datetime64[M]")
-    end = start + np.round(months).astype("timedelta64[M]")
+    end = start + np.asarray(months).round().astype("timedelta64[M]")
     return np.minimum(end + (days - start), end + np.timedelta64(1, "M") - np.timedelta64(1, "D"))

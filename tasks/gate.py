@@ -45,4 +45,5 @@ def _live(workspace: Workspace) -> Live | None:
     try:
         return Live(versions.model(record.version), record.batches, record.metrics)
     except RevalueError as error:
-        raise RevalueError(f"The new model cannot be compared with the live one. {error}") from error
+        log.warning("Judging this model as a first one, since the live one is unusable. %s", error)
+        return None

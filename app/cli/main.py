@@ -31,7 +31,7 @@ app = typer.Typer(
 )
 for panel, commands in COMMANDS.items():
     for work in commands:
-        app.command(rich_help_panel=panel)(as_command(work))  # type: ignore[arg-type]
+        app.command(rich_help_panel=panel)(as_command(work))
 
 
 def main() -> None:

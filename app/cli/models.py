@@ -50,7 +50,7 @@ def retrain(
             outcome = stopped.outcome
     record, live = outcome.record, workspace.versions.live
     standing = f"{live} is live." if live else "No model is live."
-    data = {"live": live, "files": outcome.loaded, "quarantined": outcome.quarantined}
+    data: dict[str, object] = {"live": live, "files": outcome.loaded, "quarantined": outcome.quarantined}
     if record is None:
         return Reply(f"Nothing is new, so nothing was trained. {standing}", {"status": "nothing new"} | data)
     lines = [f"  {check.outcome:<8} {check.name}: {check.detail}" for check in record.checks]

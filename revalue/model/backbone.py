@@ -43,7 +43,7 @@ class Backbone:
         for name, (knots, tables) in self._curves.items():
             anchors = np.interp(cars[usual(name)], knots, np.arange(len(knots))).round()
             some, places = distinct(combine([anchors, *(rows[keys] for keys, _ in tables)], cars.size))
-            curves = sum(values[rows[keys][some]] for keys, values in tables)
+            curves = np.sum([values[rows[keys][some]] for keys, values in tables], axis=0)
             curves = self.directions[name] * _rising(self.directions[name] * curves, anchors[some])
             if name == LOG_NEW_PRICE:  # the ratio may fall with new price, but not so fast that the value does
                 curves = _rising(curves + knots, anchors[some]) - knots

@@ -102,7 +102,7 @@ class Model:
 
 
 def verify(folder: Path) -> None:
-    cure = "Restore it from a backup, or run `revalue rollback`."
+    cure = "Restore it from a backup, or run `revalue rollback` or `revalue retrain`."
     try:
         checksums = json.loads((folder / "checksums.json").read_bytes())
         damaged = [name for name, checksum in checksums.items() if _checksum(folder / name) != checksum]

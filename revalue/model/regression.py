@@ -97,7 +97,7 @@ class Regression:
 
     def finish(self, keep: np.ndarray, directions: dict[str, int]) -> tuple[Backbone, Backbone]:
         """The backbone, and a coarse one that knows nothing of vintages."""
-        self._weights = self._weights * keep
+        self._weights: np.ndarray = self._weights * keep
         self._solve(self._design, self._coefficients, self._target, TOLERANCE / 4)
         del self._design
         self._solve(self._up_to(Stage.MODEL), self._coarse, self._target, TOLERANCE / 4)

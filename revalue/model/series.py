@@ -57,7 +57,8 @@ class Series:
     @cached_property
     def by_segment(self) -> dict[str, np.ndarray]:
         """Segments by months, with a last row for an unseen segment. NaN where a series has no value."""
-        codes, tables = self.schema.codes.get("segment", {}), {}
+        codes = self.schema.codes.get("segment", {})
+        tables: dict[str, np.ndarray] = {}
         for (name, segment), logs in self._logs.items():
             if segment and segment in codes:
                 table = tables.setdefault(name, np.full((len(codes) + 1, len(logs)), np.nan))

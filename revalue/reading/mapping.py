@@ -13,11 +13,11 @@ from revalue.settings import Strict
 
 
 class Source(Strict):
-    columns: tuple[str, ...] = Field((), alias="from")  # several are summed, or joined if they are text
+    columns: tuple[str, ...] = Field(default=(), alias="from")  # several are summed, or joined if they are text
     value: str | float | None = None
     file_name: bool = False
     extract: re.Pattern[str] | None = None
-    times: float = Field(1, gt=0)
+    times: float = Field(default=1, gt=0)
     unit: str | None = None
 
     @model_validator(mode="before")
@@ -62,7 +62,7 @@ class Features(Strict):
 
 
 class Mapping(Strict):
-    currency: str | None = Field(None, pattern="^[A-Za-z]{3}$")
+    currency: str | None = Field(default=None, pattern="^[A-Za-z]{3}$")
     basis: Literal["asking", "auction", "retail"] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None

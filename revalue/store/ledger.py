@@ -77,7 +77,7 @@ class Ledger:
             earlier = batches.get(event.batch)
             state = {"state": event.action, "months": event.months, "reason": event.reason}
             if earlier is None:
-                batches[event.batch] = Batch(**event.model_dump(include=set(Batch.model_fields)) | state)
+                batches[event.batch] = Batch.model_validate(event.model_dump(include=set(Batch.model_fields)) | state)
             elif event.action != "loaded":
                 batches[event.batch] = earlier.model_copy(update=state)
             if event.action == "loaded":

@@ -1,7 +1,5 @@
 """A workspace at a glance, and whether it needs a person."""
 
-from revalue.errors import RevalueError
-from revalue.model.published import verify
 from revalue.settings import Strict
 from revalue.store.ledger import Batch, Ledger
 from revalue.store.versions import Change, Record
@@ -30,11 +28,8 @@ def status(workspace: Workspace) -> Status:
     ledger, needs = Ledger.read(workspace.tables), []
     if live is None:
         needs.append("No model is live. Run `revalue retrain FILE`.")
-    else:
-        try:
-            verify(versions.root / live / "model")
-        except RevalueError as error:
-            needs.append(str(error))
+    elif damage := versions.damage(live):
+        needs.append(damage)
     if records and (last := records[-1]).status != "passed":
         # A promotion, rollback, withdrawal or reinstatement since then shows that a person has looked.
         acts = [*changes, *(event for event in ledger.events if event.action in ("withdrawn", "reinstated"))]

@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 from filelock import FileLock
 
-from revalue.errors import InputError
+from revalue.errors import InputError, RevalueError
 from revalue.health.checks import Check, Status
 from revalue.model.published import Model, verify
 from revalue.reading.writing import replacing
@@ -90,7 +90,15 @@ class Versions:
         return any(
             record.fingerprint == fingerprint and (record.status != "passed" or record.version in published)
             for record in records
+            if not self.damage(record.version)
         )
+
+    def damage(self, name: str) -> str | None:
+        try:
+            verify(self.root / name / "model")
+        except RevalueError as error:
+            return str(error)
+        return None
 
     def record(self, name: str) -> Record:
         return Record.model_validate_json((self.root / name / "record.json").read_bytes())

@@ -18,7 +18,7 @@ from revalue.reading.rows import Reading, all_fields, with_all_fields
 
 DELIVERY_KM = 1000
 MAX_YEARS_APART = 2
-Day = str | date | pd.Timestamp
+Day = str | date
 
 
 def parse_day(day: Day, name: str = "--as-of") -> pd.Timestamp:

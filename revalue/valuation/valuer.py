@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from revalue.valuation.portfolio import Book, Portfolio, check_contracts
 from revalue.valuation.quote import Quote, quote
 from revalue.valuation.request import Day, Request, at_lease_end, from_reading
 
-CarsGiven = pd.DataFrame | str | Path
+CarsGiven: TypeAlias = pd.DataFrame | str | Path
 MappingGiven = Mapping | str | Path | None
 DEFAULT_TERM_MONTHS = 36
 DEFAULT_SELLING_COST = 0.03

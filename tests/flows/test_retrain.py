@@ -74,7 +74,10 @@ def test_the_command_python_and_mlflow_give_the_same_values(story, revalue, tmp_
 
 
 def test_valuing_needs_neither_prefect_nor_mlflow(story):
-    script = "import sys, revalue; revalue.load(sys.argv[1]).value(sys.argv[2]); print({'prefect', 'mlflow'} & {*sys.modules})"
+    script = (
+        "import sys, revalue; revalue.load(sys.argv[1]).value(sys.argv[2]);"
+        "print({'prefect', 'mlflow'} & {*sys.modules})"
+    )
     printed = subprocess.check_output([sys.executable, "-c", script, story.home, story.folder / "cars.csv"], text=True)
     assert printed == "set()\n"
 

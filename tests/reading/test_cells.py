@@ -8,8 +8,8 @@ from revalue.reading.mapping import Mapping
 from revalue.reading.rows import read_rows
 
 
-def read(columns, **mapping):
-    return read_rows(pd.DataFrame(columns), Mapping.model_validate(mapping), "cars.csv")
+def read(cells, **mapping):
+    return read_rows(pd.DataFrame(cells), Mapping.model_validate(mapping), "cars.csv")
 
 
 @pytest.mark.parametrize(
