@@ -12,6 +12,7 @@ AGE, MILEAGE, YEAR = "age_months", "mileage_km", "model_year"
 LOG_NEW_PRICE, MONTH, MODEL_EFFECT = "_log_new_price", "_month", "_model_effect"
 MODEL = ("make", "model")
 UNKNOWN = -1  # the code of a text that training never saw
+MISSING = -2  # the code of no text, where training always had one
 
 
 def usual(variable: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.fields import NAMES
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, Cars, position, usual
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, Cars, position, usual
 from revalue.model.schema import Schema, fold
 
 MARKET_DEPTH, MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH = range(4)
@@ -89,7 +89,7 @@ class Catalogue:
         specs = (*self.schema.specs, LOG_NEW_PRICE)
         for name in dict.fromkeys(specs + self.schema.numeric):
             is_text = name in self.schema.levels
-            gaps = cars[name] == self.schema.codes[name].get("", UNKNOWN) if is_text else np.isnan(cars[name])
+            gaps = cars[name] == self.schema.codes[name][""] if is_text else np.isnan(cars[name])
             if gaps.any():
                 values = typical(name, TRIM_DEPTH if name in specs else MARKET_DEPTH, gaps)
                 filled[name] = cars[name].copy()

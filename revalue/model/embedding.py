@@ -9,7 +9,7 @@ import pandas as pd
 
 from revalue.fields import VEHICLE
 from revalue.model.backbone import Backbone
-from revalue.model.cars import AGE, MILEAGE, MONTH, UNKNOWN, YEAR, Cars, distinct
+from revalue.model.cars import AGE, MILEAGE, MONTH, YEAR, Cars, distinct
 from revalue.model.catalogue import MODEL_DEPTH, Catalogue
 
 PROFILE_AGES = (12, 36, 72, 120)
@@ -67,7 +67,7 @@ class Embedding:
             for name, scale in scales.items():
                 own = cars[name][rows, None]
                 if name in self.catalogue.schema.levels:
-                    distances += scale * ((own != known[name]) & (own != UNKNOWN))
+                    distances += scale * ((own != known[name]) & (own >= 0))
                 else:
                     distances += np.minimum(np.nan_to_num(np.abs(own - known[name]) * scale, nan=1), 3)
             found.append(np.argsort(distances, axis=1, kind="stable")[:, :NEIGHBOURS])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.fields import NAMES, VEHICLE
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, UNKNOWN, YEAR, Cars, age_at, year_start
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MISSING, MONTH, UNKNOWN, YEAR, Cars, age_at, year_start
 from revalue.months import elapsed, month_of
 from revalue.reading.mapping import Mapping
 from revalue.settings import Strict
@@ -94,7 +94,9 @@ class Schema(Strict):
 
     @cached_property
     def codes(self) -> dict[str, dict[str, int]]:
-        return {name: {text: code for code, text in enumerate(texts)} for name, texts in self.levels.items()}
+        return {
+            name: {"": MISSING} | {text: code for code, text in enumerate(texts)} for name, texts in self.levels.items()
+        }
 
     def code(self, name: str, cells: pd.Series) -> np.ndarray:
         if not self.has(name):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from revalue.model.cars import MONTH, Cars
+from revalue.model.cars import MISSING, MONTH, Cars
 from revalue.model.schema import Schema, fold
 from revalue.months import month_of
 
@@ -56,12 +56,12 @@ class Series:
 
     @cached_property
     def by_segment(self) -> dict[str, np.ndarray]:
-        """Segments by months, with a last row for an unseen segment. NaN where a series has no value."""
+        """Segments by months, with spare last rows for the negative codes. NaN where a series has no value."""
         codes = self.schema.codes.get("segment", {})
         tables: dict[str, np.ndarray] = {}
         for (name, segment), logs in self._logs.items():
             if segment and segment in codes:
-                table = tables.setdefault(name, np.full((len(codes) + 1, len(logs)), np.nan))
+                table = tables.setdefault(name, np.full((len(codes) - MISSING, len(logs)), np.nan))
                 table[codes[segment]] = logs - np.nanmean(logs)
         return tables
 

@@ -72,7 +72,7 @@ def _parts(quote: Quote) -> pd.DataFrame:
     if pricer.schema.uses_new_price:
         # What this model loses merely by being no longer new.
         steps["model"], start = steps["model"] + start - cars[LOG_NEW_PRICE], cars[LOG_NEW_PRICE]
-    running = np.column_stack([start + np.cumsum([0 * start, *steps.values()], axis=0).T, estimate.log_value])
+    running = np.column_stack([np.cumsum([start, *steps.values()], axis=0).T, estimate.log_value])
     amounts = quote.money(np.diff(quote.money(np.exp(running)), prepend=0))
     return pd.DataFrame(amounts, columns=["new_price", *steps, "rest"])
 
