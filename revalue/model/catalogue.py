@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.fields import NAMES
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, Cars, position, usual
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, Cars, position, usual
 from revalue.model.schema import Schema, fold
 
 MARKET_DEPTH, MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH = range(4)
@@ -73,6 +73,12 @@ class Catalogue:
         """The same cars, as if they were of these models."""
         known = self._columns[MODEL_DEPTH]
         return cars.changed({name: known[name][models].astype(np.int32) for name in NAMES[:MODEL_DEPTH]})
+
+    def usual_version(self, cars: Cars) -> Cars:
+        """The same cars, with no trim and their model's usual specifications."""
+        codes = self.schema.codes
+        gaps = {name: codes[name][""] if name in codes else np.nan for name in self.schema.specs} | {"trim": UNKNOWN}
+        return self.complete(cars.changed({name: np.full(cars.size, gap) for name, gap in gaps.items()}))
 
     def complete(self, cars: Cars) -> Cars:
         """Fill each gap with what is usual for the car's trim, else its model, its make or the market."""

@@ -22,6 +22,7 @@ from revalue.settings import Recipe
 WEAR_LEFT_TO_TREES = 0.2
 LEVEL_LEFT_TO_TREES = 0.05
 BORROWED_SHARE = 0.3
+NEW_PRICE_CURVE_KEPT = 0.8
 MIN_RATIO = 0.005
 
 
@@ -75,8 +76,11 @@ class Pricer:
         named, heirs = self._with_predecessors(given, rows, unseen)
         cars = self.series.join(catalogue.complete(named))
         parts, models = self.backbone.parts(cars), catalogue.find(cars, MODEL_DEPTH)
-        lenders = self.embedding.nearest(cars.take(np.flatnonzero(models < 0)))
-        self._borrow(parts, cars, np.flatnonzero(models < 0), lenders)
+        strangers = np.flatnonzero(models < 0)
+        lenders = self.embedding.nearest(cars.take(strangers))
+        if len(strangers):
+            self._borrow(parts, cars.take(strangers), strangers, lenders)
+            self._temper_new_price(parts, cars.take(strangers), strangers, given)
         log_ratio = self._log_ratio(cars, parts, self.embedding.locate(models, lenders))
 
         ahead = self.outlook.ahead(month_of(rows["date"]))
@@ -135,9 +139,15 @@ class Pricer:
         return cars.changed({"model": np.where(heirs, former["model"], cars["model"])}), heirs
 
     def _borrow(self, parts: Parts, cars: Cars, rows: np.ndarray, lenders: np.ndarray) -> None:
-        if not len(rows):
-            return
-        copies = self.catalogue.renamed(cars.take(np.repeat(rows, lenders.shape[1])), lenders.ravel())
+        copies = self.catalogue.renamed(cars.take(np.repeat(np.arange(cars.size), lenders.shape[1])), lenders.ravel())
         for name, borrowed in self.backbone.parts(self.catalogue.complete(copies)).items():
             lent = borrowed.reshape(lenders.shape).mean(axis=1)
             parts[name][rows] = (1 - BORROWED_SHARE) * parts[name][rows] + BORROWED_SHARE * lent
+
+    def _temper_new_price(self, parts: Parts, cars: Cars, rows: np.ndarray, given: Cars) -> None:
+        """The new-price curve compares trims of one model. Across models it holds only beside known specifications."""
+        if self.schema.uses_new_price:
+            known = [np.isfinite(given[name][rows]) for name in self.schema.specs if name in self.schema.numeric]
+            kept = NEW_PRICE_CURVE_KEPT * np.mean(known or [0], axis=0)
+            flat = self.backbone.parts(cars.changed({LOG_NEW_PRICE: cars[usual(LOG_NEW_PRICE)]}))[LOG_NEW_PRICE]
+            parts[LOG_NEW_PRICE][rows] = flat + kept * (parts[LOG_NEW_PRICE][rows] - flat)

@@ -58,6 +58,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def _inert(cells: pd.Series) -> pd.Series:
     """A spreadsheet would run a CSV cell that starts like a formula; an apostrophe keeps it text."""
+    if cells.dtype.kind == "f" and (cells.dropna() % 1 == 0).all() and not cells.abs().max() > 2**53:
+        return cells.astype("Int64")  # a model year is 2019, not 2019.0
     if cells.dtype.kind in "biufM":
         return cells
     text = cells.astype("str")

@@ -57,15 +57,14 @@ def current(rows: pd.DataFrame) -> pd.DataFrame:
 
 def other_columns(rows: pd.DataFrame, names: tuple[str, ...] | None = None) -> pd.DataFrame:
     """The columns that are no named field, as text."""
-    schema = names and pa.schema(dict.fromkeys(names, pa.string()))
-    options = pyarrow.json.ParseOptions(
-        explicit_schema=schema, unexpected_field_behavior="ignore" if names else "infer"
+    lines, blocks = "\n".join(rows["other"].to_numpy()).encode(), pyarrow.json.ReadOptions(block_size=1 << 24)
+    # Left to itself, Arrow would turn text that looks like a date into one.
+    schema = pa.schema(
+        dict.fromkeys(names or pyarrow.json.read_json(io.BytesIO(lines), blocks).column_names, pa.string())
     )
-    lines = io.BytesIO("\n".join(rows["other"].to_numpy()).encode())
-    table = pyarrow.json.read_json(lines, pyarrow.json.ReadOptions(block_size=1 << 24), options)
-    return pd.DataFrame(
-        {name: table[name].cast(pa.string()).to_pandas().array for name in table.column_names}, rows.index
-    )
+    options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    table = pyarrow.json.read_json(io.BytesIO(lines), blocks, options)
+    return pd.DataFrame({name: table[name].to_pandas().array for name in table.column_names}, rows.index)
 
 
 def with_features(sales: pd.DataFrame, features: Features) -> pd.DataFrame:

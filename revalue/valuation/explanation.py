@@ -59,12 +59,13 @@ def _parts(quote: Quote) -> pd.DataFrame:
     years_newer = (cars[AGE] - estimate.ahead) / 12
     fresh = cars.changed({AGE: 0 * cars[AGE], MILEAGE: 0 * cars[AGE], YEAR: cars[YEAR] + years_newer})
     as_new = pricer.backbone.parts(fresh)
+    usual_trim = pricer.backbone.parts(pricer.catalogue.usual_version(cars))["trim"]
     steps = {
         "age": own[AGE] - as_new[AGE] + own[YEAR] - as_new[YEAR] - pricer.outlook.vintage * estimate.ahead,
         "mileage": own[MILEAGE] - as_new[MILEAGE],
-        "model": estimate.parts["model"],
-        "trim": estimate.parts["trim"],
-        "market": pricer.outlook.level(months) - pricer.outlook.level(cars[MONTH] * 0 + pricer.schema.first_month),
+        "model": estimate.parts["model"] + estimate.parts["trim"] - own["trim"] + usual_trim,
+        "trim": own["trim"] - usual_trim,
+        "market": pricer.outlook.level(months),
     }
     rest = estimate.log_value - cars[LOG_NEW_PRICE] - sum(estimate.parts.values()) + estimate.parts["use"]
     rest += pricer.outlook.vintage * estimate.ahead - pricer.outlook.move(estimate.ahead)

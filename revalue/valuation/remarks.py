@@ -23,6 +23,12 @@ MIN_LIKENESS = 70
 
 def remark(request: Request, estimate: Estimate, pricer: Pricer) -> None:
     _names(request, estimate, pricer)
+    why_not = request.notes.copy()
+    _doubts(request, estimate, pricer)
+    request.notes = np.where(estimate.supported, request.notes, why_not)
+
+
+def _doubts(request: Request, estimate: Estimate, pricer: Pricer) -> None:
     rows, cars, schema = request.rows, estimate.cars, pricer.schema
     for name in schema.categorical:
         if name in VEHICLE:

@@ -121,7 +121,8 @@ def test_a_load_that_was_cut_short_is_invisible_and_can_be_repeated(workspace, l
 
 
 def test_other_columns_are_kept_but_are_features_only_when_declared(workspace, load, first, simulated):
-    load(first.assign(**{"Paint (code)": "007", "seats": "5"}))
+    load(first.assign(**{"Paint (code)": "007", "seats": "5", "seen": "2020-01-05"}))
+    assert export(workspace, "sales")["seen"].eq("2020-01-05").all()
     assert export(workspace, "sales")["Paint (code)"].eq("007").all()
     assert {"seats", "true_value"}.isdisjoint(take_snapshot(workspace.tables, workspace.settings).sales)
     load(simulated[40:80].assign(seats=7), "next.csv", features={"numeric": ["seats"]})
