@@ -74,6 +74,12 @@ class Catalogue:
         known = self._columns[MODEL_DEPTH]
         return cars.changed({name: known[name][models].astype(np.int32) for name in NAMES[:MODEL_DEPTH]})
 
+    def usual_version(self, cars: Cars) -> Cars:
+        """The same cars, with no trim and their model's usual specifications."""
+        codes = self.schema.codes
+        gaps = {name: codes[name][""] if name in codes else np.nan for name in self.schema.specs} | {"trim": UNKNOWN}
+        return self.complete(cars.changed({name: np.full(cars.size, gap) for name, gap in gaps.items()}))
+
     def complete(self, cars: Cars) -> Cars:
         """Fill each gap with what is usual for the car's trim, else its model, its make or the market."""
         found = [self.find(cars, depth) for depth in range(TRIM_DEPTH + 1)]
@@ -89,7 +95,7 @@ class Catalogue:
         specs = (*self.schema.specs, LOG_NEW_PRICE)
         for name in dict.fromkeys(specs + self.schema.numeric):
             is_text = name in self.schema.levels
-            gaps = cars[name] == self.schema.codes[name].get("", UNKNOWN) if is_text else np.isnan(cars[name])
+            gaps = cars[name] == self.schema.codes[name][""] if is_text else np.isnan(cars[name])
             if gaps.any():
                 values = typical(name, TRIM_DEPTH if name in specs else MARKET_DEPTH, gaps)
                 filled[name] = cars[name].copy()
