@@ -5,7 +5,17 @@ from importlib import import_module
 
 from benchmarks.splits import ROOT
 
-BENCHMARKS = ("accuracy", "flow", "robustness", "forecasts", "simulation")
+BENCHMARKS = (
+    "accuracy",
+    "flow",
+    "robustness",
+    "forecasts",
+    "simulation",
+    "crawling",
+    "repricing",
+    "stale",
+    "repricing_speed",
+)
 
 
 def main() -> None:

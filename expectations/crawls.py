@@ -35,10 +35,9 @@ def check_crawl(
     crawl: Crawl, listings: pd.DataFrame, earlier: list[CrawlRecord], settings: Settings, accept: bool = False
 ) -> tuple[Check, ...]:
     """`earlier` are the source's own. With `accept`, a difference from them is only an alert."""
-    own = [
-        *(_faults(name, crawl.faults.get(name, []), breach) for name, breach in FAULTS.items() if crawl.counts),
-        _one("readable rows", crawl.unreadable, None, settings.ingest.max_rejected_share, "{:.0%} lack a usable price, mileage or age."),
-    ]  # fmt: skip
+    own = [_faults(name, crawl.faults.get(name, []), breach) for name, breach in FAULTS.items() if crawl.counts]
+    lacking = "{:.0%} lack a usable price, mileage or age."
+    own.append(_one("readable rows", crawl.unreadable, None, settings.ingest.max_rejected_share, lacking))
     compared = _comparisons(crawl, listings, earlier, settings)
     measures = [measure for measure in own + compared if len(measure.values)]
     table = pd.DataFrame({each.name: each.values.reset_index(drop=True) for each in measures}, dtype=float)
@@ -78,7 +77,7 @@ def _comparisons(crawl: Crawl, listings: pd.DataFrame, earlier: list[CrawlRecord
     normal = [record for record in earlier[start:] if record.whole and record.stored]
     sized = [record for record in normal if all(check.name == "fields" for check in record.failures)]
     # A crawl that was cut short is already reported, and its size and mix say nothing more.
-    comparable = crawl.whole and not crawl.faults.keys() - {"detail pages"}
+    comparable = crawl.whole and not crawl.cut_short
     last = sized[-1] if sized and comparable else None
 
     rows, old = crawl.rows, listings.reindex(crawl.rows.index)

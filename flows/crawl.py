@@ -32,9 +32,9 @@ def day_of(as_of: str | None) -> pd.Timestamp:
 def crawl_source(
     workspace: Workspace, source: Source, day: pd.Timestamp, groups: Groups | None = None, accept: bool = False
 ) -> CrawlRecord:
-    harvest = fetch(workspace, source, day, groups)
-    (record,) = store_crawls(workspace, [typed(workspace, source, day, harvest, groups is None)], accept)
-    if not harvest.faults:  # else another run today fetches only what is missing
+    crawled = typed(workspace, source, day, fetch(workspace, source, day, groups), groups is None)
+    (record,) = store_crawls(workspace, [crawled], accept)
+    if not crawled.cut_short:  # else another run today fetches only what is missing
         journal_of(workspace, source, day, groups is None).discard()
     return record
 

@@ -11,8 +11,7 @@ from revalue.crawl.sources import Source
 from revalue.flows.crawl import crawl_source, day_of
 from revalue.listings.crawl import CrawlRecord
 from revalue.reprice.rounds import flagged, groups_to_recrawl
-from revalue.reprice.scores import best, scores
-from revalue.reprice.verdicts import coverage
+from revalue.reprice.scores import best, scores, summarise
 from revalue.store.workspace import Workspace
 from revalue.tasks.reprice import (
     first_round,
@@ -57,10 +56,7 @@ def reprice(home: Path, as_of: str | None = None, recrawl: bool = True) -> Repri
         rounds = [first, second, third_round(second, stock)]
         kept, table = best(rounds), scores(rounds, stock)
         repricings = value_listings(kept, latest)
-        counts = {"cars": len(stock.cars), "flagged": len(flags), "dropped": len(second.cars) - len(rounds[2].cars)}
-        counts |= {"kept_round": kept.number, "listings": len(repricings), "valued": int(repricings["value"].count())}
-        counts |= {name: int(repricings[name].sum()) for name in ("overpriced", "stale")}
-        summary = counts | pd.Series({"range_coverage": coverage(repricings, latest)}).dropna().to_dict()
+        summary = summarise(rounds, repricings, latest)
         run_id = log_rounds(workspace, rounds, table, summary)
         store_repricings(workspace, repricings, table, run_id)
     return Repriced(summary, table, stock.left_out, recrawls, run_id)

@@ -27,6 +27,10 @@ class Crawl:
     counts: dict[str, int] = field(default_factory=dict)
 
     @property
+    def cut_short(self) -> bool:
+        return bool(self.faults.keys() - {"detail pages"})
+
+    @property
     def digest(self) -> str:
         hashes = pd.util.hash_pandas_object(self.rows.dropna(axis=1, how="all"), index=False)
         return hashlib.sha256(np.sort(hashes).tobytes()).hexdigest()[:16]

@@ -23,7 +23,7 @@ def delivery(
     fields, reading = all_fields(mapping), read_rows(cells, mapping, f"source {source}")
     rows = with_all_fields(reading.rows, fields)[list(fields)].assign(date=day.as_unit("s"))
     old = stored.reindex(keys(source, rows["id"])).set_axis(rows.index)[skimmed]
-    rows = rows.fillna({name: old[name] for name in fields if name in old})
+    rows = rows.fillna({name: old[name] for name in fields if name in old and name != "price"})
     others = cells[[name for name in ADVERT if name in cells]]
     return Delivery(
         "sales", Path(source), "", mapping, fields, rows, rows.index.to_series(), others, reading.unreadable

@@ -7,7 +7,7 @@ import pandas as pd
 
 from revalue.health.metrics import log_errors, metrics, sizes
 from revalue.reprice.cars import PART, Stock
-from revalue.reprice.rounds import Round
+from revalue.reprice.rounds import Round, flagged
 
 MEASURES = ["cars", "mse", "rmse", "mae", "r2", "within_5", "within_10", "median_error"]
 
@@ -33,6 +33,24 @@ def validation_error(each: Round) -> float:
 
 def best(rounds: list[Round]) -> Round:
     return min(rounds, key=validation_error)
+
+
+def summarise(rounds: list[Round], repricings: pd.DataFrame, stock: Stock) -> dict[str, float]:
+    first, second, third = rounds
+    summary: dict[str, float] = {
+        "cars": len(first.cars),
+        "flagged": len(flagged(first, stock)),
+        "dropped": len(second.cars) - len(third.cars),
+        "kept_round": best(rounds).number,
+        "listings": len(repricings),
+        "valued": int(repricings["value"].count()),
+        **{name: int(repricings[name].sum()) for name in ("overpriced", "stale")},
+    }
+    # No range was calibrated on a test car.
+    tested = repricings[repricings["vehicle_id"].isin(stock.cars.index[stock.cars[PART] == "test"])]
+    if len(tested := tested.dropna(subset=["price", "value"]).drop_duplicates("vehicle_id")):
+        summary["range_coverage"] = float(tested["price"].between(tested["value_low"], tested["value_high"]).mean())
+    return summary
 
 
 def _measures(scored: pd.DataFrame) -> dict[str, float]:

@@ -50,13 +50,6 @@ def verdicts(kept: Round, stock: Stock) -> pd.DataFrame:
     return rows[["id", *verdict, "source", "vehicle_id", *NAMES, "mileage_km", "url", "date", "round"]]
 
 
-def coverage(table: pd.DataFrame, stock: Stock) -> float:
-    """Of the test cars' observed prices, which no range was calibrated on."""
-    tested = table[table["vehicle_id"].isin(stock.cars.index[stock.cars[PART] == "test"])]
-    tested = tested.dropna(subset=["price", "value"]).drop_duplicates("vehicle_id")
-    return float(tested["price"].between(tested["value_low"], tested["value_high"]).mean())
-
-
 def _values(listings: pd.DataFrame, kept: Round, stock: Stock) -> pd.DataFrame:
     # Ranges learn from observed prices, stale ones included.
     observed = stock.cars[stock.cars[PART] != "test"]
