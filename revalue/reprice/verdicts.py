@@ -21,6 +21,8 @@ DEALS = ("great", "good", "fair", "high", "overpriced")
 FAIR_SHARE_OF_FLAG = 0.4
 NO_PRICE = "no readable price"
 UNSUPPORTED = "no other listing is of this make, or like it"
+DOUBTFUL = "the price is under half or over twice the value: check the advert"
+BELIEVABLE = (-0.5, 1)
 VALUES = ["value", "value_low", "value_high"]
 
 
@@ -43,7 +45,7 @@ def verdicts(kept: Round, stock: Stock) -> pd.DataFrame:
         overpriced=overpriced,
         stale=overpriced & (rows["days_listed"] >= settings.stale_days),
         suggested_cut=((rows["price"] - rows["value"]) * overpriced).round(decimals).abs(),
-        note=rows["left_out"].fillna(rows["note"]).astype("str"),
+        note=rows["left_out"].fillna(rows["note"].mask(~over.fillna(0).between(*BELIEVABLE), DOUBTFUL)).astype("str"),
         round=kept.number,
     )
     verdict = ["price", *VALUES, "deal", "days_listed", "overpriced", "stale", "suggested_cut", "note"]

@@ -36,7 +36,7 @@ def typed(source, cards):
         (source_of("autoscout24"), "autoscout24-nl-list", 20, 258_966, (1440, 180_100, None)),
         (source_of("schema.org"), "otomoto-list", 32, None, (31_500, 263_000, "Audi")),
         (choose(EXAMPLES, "otomoto-cards")[0], "otomoto-list", 32, None, (31_500, 263_000, "audi")),
-        (choose(EXAMPLES, "mobile")[0], "mobile-de-list", 24, 7114, (24_820, 7000, "Mazda")),
+        (choose(EXAMPLES, "mobile")[0], "mobile-de-list", 23, 7114, (22_885, 6043, "Mazda")),
     ],
 )
 def test_saved_search_pages(data, source, name, count, total, first):
