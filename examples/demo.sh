@@ -26,7 +26,7 @@ revalue explain demo/cars.csv --row 1
 
 # Listings are another market, of asking prices, so they get a workspace of their own.
 scripts=some
-if ! python -c 'from revalue.crawl.browser import *; [find(name, Crawling()) for name in PROGRAMS]' 2>/dev/null; then
+if ! python -c 'import revalue.crawl.browser as b; [b.find(name, b.Crawling()) for name in b.PROGRAMS]' 2>/dev/null; then
     step "No browser: the simulated site will use no JavaScript"
     echo "To see the crawl drive one, install Chromium and its driver (on Debian: apt-get install chromium chromium-driver)."
     scripts=none

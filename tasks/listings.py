@@ -1,6 +1,7 @@
 """Check crawls and store them; and offer the listings' observed prices to the retrain."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -63,4 +64,4 @@ def observed_prices(workspace: Workspace) -> Delivery | None:
     with TemporaryDirectory() as scratch:
         file = Path(scratch, f"listings-{pd.Timestamp(cars['last_seen'].max()):%Y-%m-%d}.parquet")
         cars[columns].assign(id=cars["vehicle_id"]).to_parquet(file, index=False)
-        return read_sales(file, mapping, None, known)
+        return replace(read_sales(file, mapping, None, known), path=Path(file.name))
