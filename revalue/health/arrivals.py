@@ -1,12 +1,14 @@
 """Checks on the sales that are new since the live model: are they honest, and did the market move?"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from revalue.health.checks import Check, Outcome, judged, not_run
-from revalue.model.cars import LOG_NEW_PRICE, usual
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, usual
+from revalue.model.outlook import Outlook
 from revalue.model.pricer import Pricer
 from revalue.model.published import Model
 from revalue.months import label, month_of
@@ -15,9 +17,10 @@ from revalue.settings import Gate
 MAX_ROWS_A_GROUP = 2000
 MIN_ROWS_FOR_LEVEL = 5
 MIN_ROWS_FOR_SCATTER = 15
-MIN_MONTHS_WITHOUT_LIVE = 2
+NEARLY_NEW_KM = 3000
 NEIGHBOUR_MONTHS = 4
 SCATTER_SHARE = 0.75
+INDEX_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,35 +36,42 @@ def surprises(fresh: pd.DataFrame, candidate: Pricer, live: Model | None) -> pd.
     The live model sets the expectation. Before there is one, the candidate does, with each month's market
     level taken from the months around it.
     """
+    keys = ["batch", "_month"]
     fresh = fresh.assign(_month=month_of(fresh["date"]))
-    counts = fresh.groupby(["batch", "_month"]).size()
-    rows = fresh.sample(frac=1, random_state=0).groupby(["batch", "_month"]).head(MAX_ROWS_A_GROUP)
+    fresh["_sales"] = fresh.groupby(keys)["price"].transform("size")
+    rows = fresh.sample(frac=1, random_state=0).groupby(keys).head(MAX_ROWS_A_GROUP)
     pricer = live.pricer if live else candidate
-    estimate, outlook = pricer.estimate(rows), pricer.outlook
-    error = np.log(rows["price"].to_numpy()) - estimate.log_value + outlook.move(estimate.ahead)
-    if not live and len(outlook.months) >= MIN_MONTHS_WITHOUT_LIVE:
-        months, index = np.array(outlook.months), np.array(outlook.index)
-        for month in np.unique(rows["_month"]):
-            others = np.flatnonzero(months != month)
-            nearest = others[np.argsort(np.abs(months[others] - month), kind="stable")[:NEIGHBOUR_MONTHS]]
-            # Counting the month itself keeps an honest one from being blamed for its only neighbour.
-            around = index[nearest] if len(nearest) > 2 or month >= months[-1] else np.interp([month], months, index)
-            error[rows["_month"] == month] += np.interp(month, months, index) - np.median(around)
-    table = pd.DataFrame({"batch": rows["batch"], "month": rows["_month"], "error": error})
+    estimate = pricer.estimate(rows)
     cars = estimate.cars
-    table["new_price"] = cars[LOG_NEW_PRICE] - cars.get(usual(LOG_NEW_PRICE), 0)
-    table["size"] = live.ranges.size(estimate) if live else 1.0
+    error = np.log(rows["price"].to_numpy()) - estimate.log_value + pricer.outlook.move(estimate.ahead)
+    usual_km = cars[usual(MILEAGE)] * (cars[AGE] + 1) / (cars[usual(AGE)] + 1)
+    table = rows[[*keys, "_sales"]].assign(
+        error=error if live else error + _above_neighbours(rows["_month"], pricer.outlook),
+        size=live.ranges.size(estimate) if live else 1.0,
+        new_price=cars[LOG_NEW_PRICE] - cars.get(usual(LOG_NEW_PRICE), 0),
+        mileage=np.log((cars[MILEAGE] + NEARLY_NEW_KM) / (usual_km + NEARLY_NEW_KM)),
+    )
     # An unseen model's price is too uncertain to accuse, unless its new price anchors it.
     table = table[~estimate.unseen | (pricer.schema.uses_new_price & ~estimate.guessed_new_price)]
-    groups = table.groupby(["batch", "month"])
-    table["gap"] = (table["error"] - groups["error"].transform("median")).abs() / table["size"]
-    found = groups.agg(rows=("error", "size"), level=("error", "median"), new_price=("new_price", "median"))
-    found["noise"] = groups["error"].quantile(0.75) - groups["error"].quantile(0.25)
-    found["scatter"] = table.groupby(["batch", "month"])["gap"].quantile(SCATTER_SHARE)
+    table["miss"] = (table["error"] - table.groupby(keys)["error"].transform("median")).abs()
+    groups = table.assign(scatter=table["miss"] / table["size"]).groupby(keys)
+    found = groups[["_sales", "error", "miss", "new_price", "mileage"]].median()
+    found = found.assign(rows=groups.size(), scatter=groups["scatter"].quantile(SCATTER_SHARE))
     enough = found["scatter"][found["rows"] >= MIN_ROWS_FOR_SCATTER]
     ordinary = np.quantile(np.abs(live.ranges.scores), SCATTER_SHARE) if live else enough.quantile(0.5, "lower")
     found["scatter"] /= max(ordinary, 0.02)
-    return found.assign(sales=counts).reset_index()
+    return found.reset_index().rename(columns={"_month": "month", "_sales": "sales", "error": "level"})
+
+
+def _above_neighbours(sold: pd.Series, outlook: Outlook) -> np.ndarray:
+    months, index, above = np.array(outlook.months), np.array(outlook.index), {}
+    for month in sold.unique():
+        others = np.flatnonzero(months != month)
+        nearest = others[np.argsort(np.abs(months[others] - month), kind="stable")[:NEIGHBOUR_MONTHS]]
+        # Too few neighbours cannot outvote a month; then only the latest is held to those before it.
+        is_judged = len(nearest) > 2 or (len(nearest) and month >= months[-1])
+        above[month] = np.interp(month, months, index) - np.median(index[nearest]) if is_judged else 0
+    return sold.map(above).to_numpy(float)
 
 
 def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Check, list[Blame]]:
@@ -81,32 +91,40 @@ def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Chec
     return judged(name, not blames, detail or fine), blames
 
 
-def _fault(month: tuple, gate: Gate) -> str:
-    rows, level, new_price, scatter = (getattr(month, name) for name in ("rows", "level", "new_price", "scatter"))
-    if abs(level) > np.log(gate.max_price_factor):
-        return f"prices are {np.exp(level):.3g} times what such cars fetch, as if in another unit"
-    if abs(new_price) > 2 * np.log(gate.max_price_factor) and rows >= MIN_ROWS_FOR_SCATTER:
-        return f"new prices are {np.exp(new_price):.3g} times those of the same models, as if in another unit"
-    if rows >= MIN_ROWS_FOR_SCATTER and scatter > gate.max_scatter_factor * np.exp(1.5 / np.sqrt(rows)):
-        return f"prices scatter {scatter:.1f} times as widely as usual, as if on the wrong rows"
+def _fault(month: Any, gate: Gate) -> str:
+    limit = np.log(gate.max_price_factor)
+    if abs(month.level) > limit:
+        return f"prices are {np.exp(month.level):.3g} times what such cars fetch, as if in another unit"
+    if month.rows < MIN_ROWS_FOR_SCATTER:
+        return ""
+    for name, level in (("new prices", month.new_price), ("mileages", month.mileage)):
+        if abs(level) > 2 * limit:
+            return f"{name} are {np.exp(level):.3g} times those of such cars, as if in another unit"
+    if month.scatter > gate.max_scatter_factor * np.exp(1.5 / np.sqrt(month.rows)):
+        return f"prices scatter {month.scatter:.1f} times as widely as usual, as if on the wrong rows"
     return ""
 
 
-def market_move(found: pd.DataFrame, candidate: Pricer, live: Model | None, gate: Gate) -> Check:
+def market_move(found: pd.DataFrame, shift: pd.Series | None, candidate: Pricer, gate: Gate) -> Check:
+    """`shift` is how far the candidate's values are from the live model's, if there is one.
+
+    New prices show a move in full, where a thin month moves the index only part of the way. The shift shows
+    one that came in through cars that the live model could not judge. The larger counts.
+    """
     name, outlook = "market move", candidate.outlook
-    if live:
-        recent = found[found["month"] >= max(live.pricer.schema.last_month, candidate.schema.last_month)]
-        if recent["rows"].sum() < MIN_ROWS_FOR_LEVEL:
-            return not_run(name, "too few new sales in the latest month")
-        level, noise = (np.average(recent[column], weights=recent["rows"]) for column in ("level", "noise"))
-        since, margin = f"since {live.version}", 2 * noise / np.sqrt(recent["rows"].sum())
+    if shift is not None:
+        moves, since = [(shift.median() if len(shift) else 0, INDEX_NOISE)], "since the live model"
+        recent = found[found["month"] >= candidate.schema.last_month]
+        if recent["rows"].sum() >= MIN_ROWS_FOR_LEVEL:
+            level, miss = (np.average(recent[column], weights=recent["rows"]) for column in ("level", "miss"))
+            moves.append((level, 4 * miss / np.sqrt(recent["rows"].sum())))  # two standard errors of a median
     elif len(outlook.months) > 1:
-        level, since, margin = outlook.index[-1] - outlook.index[-2], "in the last month", 0.005
+        moves, since = [(outlook.index[-1] - outlook.index[-2], INDEX_NOISE)], "in the last month"
     else:
         return not_run(name, "the sales cover one month")
-    move = float(np.expm1(level))
+    certain, move = max((abs(np.expm1(level)) - margin, float(np.expm1(level))) for level, margin in moves)
     outcome: Outcome = "passed"
-    if abs(move) - margin > gate.alert_market_move:
-        outcome = "held" if abs(move) - margin > gate.hold_market_move else "alert"
+    if certain > gate.alert_market_move:
+        outcome = "held" if certain > gate.hold_market_move else "alert"
     limits = f"alert above {gate.alert_market_move:.0%}, hold above {gate.hold_market_move:.0%}"
     return Check(name=name, outcome=outcome, detail=f"prices moved {move:+.1%} {since} ({limits})", value=move)

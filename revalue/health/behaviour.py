@@ -57,14 +57,18 @@ def monotonicity(model: Model, cars: pd.DataFrame) -> Check:
     return judged("monotonicity", not broken, detail, sum(breaks.values()))
 
 
-def type_shift(pricer: Pricer, live: Model | None, cars: pd.DataFrame, gate: Gate) -> Check:
-    name = "shift by vehicle type"
-    if live is None:
-        return not_run(name, "no model is live")
+def shift(pricer: Pricer, live: Model, cars: pd.DataFrame) -> pd.Series:
+    """For the cars that the live model knows, the log change in value, had it expected a flat market."""
     before = live.pricer.estimate(cars)
-    known = cars[~before.unseen]
-    shift = pd.Series((pricer.estimate(cars).log_value - before.log_value)[~before.unseen], known.index)
-    types = _by_type(shift - shift.median(), known).drop("all cars", errors="ignore")
+    change = pricer.estimate(cars).log_value - before.log_value + live.pricer.outlook.move(before.ahead)
+    return pd.Series(change, cars.index)[~before.unseen]
+
+
+def type_shift(shifts: pd.Series | None, cars: pd.DataFrame, gate: Gate) -> Check:
+    name = "shift by vehicle type"
+    if shifts is None:
+        return not_run(name, "no model is live")
+    types = _by_type(shifts - shifts.median(), cars.loc[shifts.index]).drop("all cars")
     if types.empty:
         return not_run(name, "the sales have no segments, fuels or makes to compare")
     worst = types.abs().idxmax()

@@ -41,16 +41,17 @@ def judge(evidence: Evidence) -> tuple[list[Check], list[arrivals.Blame]]:
     recent = favour_recent(month_of(sales["date"]), BASKET_ROWS, evidence.context.settings.training.seed)
     cars = behaviour.basket(sales.iloc[recent], pricer)
     is_new = ~sales["batch"].isin(known).to_numpy()
+    shifts = behaviour.shift(pricer, live, cars) if live else None
     checks = [
         prices,
-        arrivals.market_move(found, pricer, live, gate),
+        arrivals.market_move(found, shifts, pricer, gate),
         accuracy.error(evidence.backtest, gate),
         accuracy.error_change(evidence.backtest, evidence.live.metrics if evidence.live else None, gate),
         accuracy.against_live(sales, is_new, live, evidence.choice.learners, evidence.context),
         accuracy.against_naive(evidence.backtest),
         accuracy.coverage(evidence.backtest, evidence.choice.ranges.count, gate),
         behaviour.monotonicity(evidence.model, cars),
-        behaviour.type_shift(pricer, live, cars, gate),
+        behaviour.type_shift(shifts, cars, gate),
         behaviour.depreciation(pricer, cars, gate),
         behaviour.forecasts(pricer, cars),
         behaviour.models_priced(pricer, live, gate),

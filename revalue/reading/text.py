@@ -15,7 +15,7 @@ def distinct_text(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
         cells = cells.map(lambda cell: ", ".join(map(str, cell)) if is_list_like(cell) else cell)
     positions, distinct = pd.factorize(cells, use_na_sentinel=False)
     text = pd.Series(distinct).astype("str").str.normalize("NFKC")
-    text = text.str.replace("[\u200b\ufeff]", "", regex=True).str.replace(r"\s+", " ", regex=True).str.strip()
+    text = text.str.replace("[\\x00\u200b\ufeff]", "", regex=True).str.replace(r"\s+", " ", regex=True).str.strip()
     return text.mask(text.str.lower().isin(MISSING)), pd.Series(positions, cells.index)
 
 

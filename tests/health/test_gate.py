@@ -82,14 +82,26 @@ def test_market_moves(months, first, factor, status, move):
         lambda rows: rows.assign(price=rows["price"] / 2),
         lambda rows: rows.assign(price=rows["price"] * 10),
         lambda rows: rows.assign(price=rows["price"] / 1000, new_price=rows["new_price"] / 1000),
+        lambda rows: rows.assign(mileage_km=rows["mileage_km"] / 1000),
     ],
-    ids=["shuffled", "halved", "tenfold", "all money in thousands"],
+    ids=["shuffled", "halved", "tenfold", "all money in thousands", "mileage in thousands"],
 )
 def test_a_small_bad_month_is_refused_and_blamed(months, first, spoil, has_live):
     old, new = months
     _, checks, blames = examine(pd.concat([old, spoil(new.head(40))]), as_live(first[0]) if has_live else None)
     assert verdict(checks.values()) == "refused"
     assert [(blame.batch, blame.months) for blame in blames] == [("new", [])]
+
+
+def test_a_retrain_with_no_new_batch_is_judged_on_the_rest(months, first):
+    _, checks, _ = examine(months[0][50:], as_live(first[0]))
+    assert (verdict(checks.values()), checks["new prices"].outcome) == ("passed", "not run")
+
+
+def test_a_month_in_another_unit_cannot_hide_behind_unknown_names(months):
+    old, new = (rows.assign(new_price=np.nan) for rows in months)
+    hidden = new.assign(price=new["price"] * 10, model=new["model"] + " Mk2")
+    assert verdict(examine(pd.concat([old, hidden]), as_live(examine(old)[0]))[1].values()) != "passed"
 
 
 def test_only_the_bad_month_of_a_long_file_is_blamed(months):
@@ -130,7 +142,7 @@ def test_every_check_on_behaviour_can_fail(first):
     fewer = train(evidence.sales[evidence.sales["model"] < "H"], evidence.context, ["xgboost"])
     checks = [
         behaviour.monotonicity(replace(model, pricer=bent("mileage_km", 3e-6)), cars),
-        behaviour.type_shift(bent("segment", -0.2), model, cars, gate),
+        behaviour.type_shift(behaviour.shift(bent("segment", -0.2), model, cars), cars, gate),
         behaviour.depreciation(bent("age_months", -0.05), cars, gate),
         behaviour.forecasts(replace(pricer, outlook=pricer.outlook.model_copy(update={"drift": 0.02})), cars),
         behaviour.models_priced(fewer, model, gate),
