@@ -1,5 +1,6 @@
 """Commands that crawl listing sites, and reprice what is on them."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
@@ -56,6 +57,8 @@ def crawls_reply(flow: Callable[[], list["CrawlRecord"]]) -> Reply:
         if names:
             lines.append(first.trouble + (f" So did each crawl up to {rest[-1].date}." if rest else ""))
     if len(records) > SHOWN_CRAWLS:
+        left_out = sum((Counter(record.left_out) for record in records), Counter[str]())
+        lines += [f"Left out {count:,} rows in all: {reason}." for reason, count in left_out.most_common()]
         lines.append(f"`revalue export crawls` lists all {len(records):,} crawls. The last:")
     lines += map(str, records[-SHOWN_CRAWLS:])
     if status:

@@ -25,6 +25,7 @@ FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--disable-dev-shm-usage",
+    "--disable-auto-reload",
     "--no-proxy-server",
     "--blink-settings=imagesEnabled=false",
 )

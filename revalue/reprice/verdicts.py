@@ -1,9 +1,11 @@
 """A value, a range and a verdict for each open listing, from a model that never saw that car."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
 from revalue.fields import NAMES
 from revalue.health.backtest import Trial, calibrate, with_ranges
@@ -56,7 +58,9 @@ def _values(listings: pd.DataFrame, kept: Round, stock: Stock) -> pd.DataFrame:
     # Ranges learn from observed prices, stale ones included.
     observed = stock.cars[stock.cars[PART] != "test"]
     taught, asked, checked = (car_key(rows) % np.uint64(FOLDS) for rows in (kept.cars, listings, observed))
-    with ThreadPoolExecutor(stock.context.settings.threads) as pool:
+    # Each fit hides this warning itself, but one thread's filter does not survive another's.
+    quietly = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with quietly, ThreadPoolExecutor(stock.context.settings.threads) as pool:
         models = list(pool.map(lambda fold: learn(kept.cars[taught != fold], stock.context), range(FOLDS)))
     folds = [(model, listings[asked == fold], observed[checked == fold]) for fold, model in enumerate(models)]
     ranged = _by_quantiles if isinstance(models[0], Gbrt) else _by_calibration

@@ -122,7 +122,7 @@ def test_crawls_nothing_while_robots_is_down(site, crawl):
 @pytest.mark.parametrize("browser", ["auto", "always"])
 def test_follows_nothing_to_another_host(site, crawl, browser):
     with Site(ADVERTS).served() as other:
-        site.troubles = {1: Answer("", 302, {"Location": f"{other.url}/cars"})}
+        site.troubles = dict.fromkeys(range(1, 9), Answer("", 302, {"Location": f"{other.url}/cars"}))
         assert crawl(LISTS_ONLY | {"browser": browser}, retries=0).faults
         page = f'<script src="{other.url}/a.js"></script><article class="car" data-id="1"><a href="{other.url}/1">'
         site.troubles, site.requests = {1: Answer(page)}, []

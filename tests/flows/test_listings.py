@@ -55,7 +55,10 @@ def test_the_recrawl_brings_new_prices_and_neither_it_nor_a_new_layout_marks_any
 
 
 def test_repricings_hold_the_asked_price_of_every_listing(story):
-    rows, listings = pd.read_excel(story.home / "repricings.xlsx"), export(story.workspace, "listings")
+    rows, listings = (
+        pd.read_excel(story.home / "repricings.xlsx", engine="calamine"),
+        export(story.workspace, "listings"),
+    )
     assert rows.set_index("id")["price"].to_dict() == listings.set_index("id")["price"].to_dict()
     assert rows["value"].notna().mean() > 0.98 and rows["stale"].sum() == story.repriced["stale"] > 0
 

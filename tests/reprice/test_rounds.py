@@ -11,7 +11,7 @@ from revalue.reading.mapping import Mapping
 from revalue.reprice import paper, rounds
 from revalue.reprice.cars import ASKED, PART, Stock
 from revalue.reprice.neighbours import nearest
-from revalue.reprice.scores import scores
+from revalue.reprice.scores import best, scores
 from revalue.settings import Settings
 from revalue.simulate.adverts import Adverts
 
@@ -86,10 +86,12 @@ def test_every_open_listing_gets_a_row_and_its_own_price_does_not_set_its_value(
     assert valued["deal"].nunique() == 5 and (valued["overpriced"] == (valued["deal"] == "overpriced")).all()
     assert (valued["stale"] == (valued["overpriced"] & (valued["days_listed"] >= 30))).all()
     assert (valued["overpriced"] == (valued["suggested_cut"] > 0)).all()
-    first, car = done.rounds[0], done.stock.cars.iloc[7]
-    cheap = replace(first, cars=first.cars.assign(price=first.cars["price"].mask(first.cars.index == car.name, 1.0)))
-    values = [replace(done, rounds=[each]).verdicts().set_index("id")["value"][car["id"]] for each in (first, cheap)]
-    assert values[0] == values[1]
+    kept = best(done.rounds)
+    cheap = replace(
+        kept, cars=kept.cars.assign(price=kept.cars["price"].mask(kept.cars.index == kept.cars.index[7], 1))
+    )
+    same = replace(done, rounds=[cheap]).verdicts().set_index("id")["value"] == rows["value"]
+    assert same[kept.cars["id"].iloc[7]] and same.mean() < 0.5
 
 
 def test_the_papers_recipe(monkeypatch):
