@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks import listings
 from benchmarks.listings import Repricing, booked
-from revalue.reprice.scores import best, scores
+from revalue.reprice.scores import best, scores, validation_error
 from revalue.store.listings import Book
 
 PAPER_BANDS = (30_000, 100_000, 200_000, 300_000, 500_000)
@@ -30,5 +30,6 @@ def measure(full: bool) -> pd.DataFrame:
             table = scores(done.rounds, done.stock).query("band == 'all'" if not bands else "cars > 0")
             wide = table.pivot(index=["band", "round"], columns="figure", values=["cars", "mae", "within_10"])
             wide = wide.set_axis([f"{figure} {measure}" for measure, figure in wide.columns], axis=1).reset_index()
-            tables.append(wide.assign(set=name, recipe=recipe, kept=best(done.rounds).number))
+            errors = wide["round"].map({each.number: validation_error(each) for each in done.rounds})
+            tables.append(wide.assign(set=name, recipe=recipe, validation=errors, kept=best(done.rounds).number))
     return pd.concat(tables).set_index(["set", "recipe"]).reset_index()

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from revalue.health.metrics import log_errors, metrics, sizes
+from revalue.health.metrics import log_errors, metrics
 from revalue.reprice.cars import PART, Stock
 from revalue.reprice.rounds import Round, flagged
 
+MAX_CHOOSING_ERROR = 0.15  # uncapped, stale validation prices would favour the round that they inflated most
 MEASURES = ["cars", "mse", "rmse", "mae", "r2", "within_5", "within_10", "median_error"]
 
 
@@ -28,7 +29,8 @@ def scores(rounds: list[Round], stock: Stock) -> pd.DataFrame:
 
 
 def validation_error(each: Round) -> float:
-    return float(sizes(log_errors(each.untouched[each.untouched[PART] == "validation"])).mean())
+    errors = log_errors(each.untouched[each.untouched[PART] == "validation"])
+    return float(np.minimum(np.abs(errors), MAX_CHOOSING_ERROR).mean())
 
 
 def best(rounds: list[Round]) -> Round:
