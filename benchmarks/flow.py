@@ -15,14 +15,15 @@ from benchmarks.splits import DATA, ROOT
 
 def timed(*arguments: object) -> dict[str, float]:
     """Memory is that of the command and its Prefect server together."""
-    start, peak = time.perf_counter(), 0
+    start, peak, status = time.perf_counter(), 0, None
     process = psutil.Popen([Path(sys.executable).with_name("revalue"), *map(str, arguments)], stdout=sys.stderr)
-    while process.poll() is None:
+    while status is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-        time.sleep(0.2)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
+        with suppress(psutil.TimeoutExpired):
+            status = process.wait(timeout=0.5)
+    if status:
+        raise subprocess.CalledProcessError(status, process.args)
     return {"seconds": time.perf_counter() - start, "peak_gib": peak / 2**30}
 
 

@@ -75,11 +75,17 @@ class Design:
                 products[slot] = values[slot] * block.share
                 slot += 1
             slot += 1
-        layout = (columns.T.ravel(), np.arange(rows + 1, dtype=np.int32) * width)
-        shape = (rows, self._starts[-1])
-        self.matrix = sparse.csr_array((values.T.ravel().astype(float), *layout), shape)
-        self._squares = sparse.csr_array((np.square(self.matrix.data, dtype=np.float32), *layout), shape)
-        self._products = sparse.csr_array((products.T.ravel(), *layout), shape)
+
+        def compressed(entries: np.ndarray) -> sparse.csr_array:
+            starts = np.arange(rows + 1, dtype=np.int32) * width
+            matrix = sparse.csr_array((entries.T.flatten(), columns.T.flatten(), starts), (rows, self._starts[-1]))
+            matrix.eliminate_zeros()  # a value that sits on a knot needs one column, not two
+            return matrix
+
+        self._products, single = compressed(products).copy(), compressed(values)
+        layout = (single.indices, single.indptr)
+        self.matrix = sparse.csr_array((single.data.astype(float), *layout), single.shape)
+        self._squares = sparse.csr_array((np.square(single.data, out=single.data), *layout), single.shape)
 
     def join(self, coefficients: dict[Term, np.ndarray]) -> np.ndarray:
         return np.concatenate([coefficients.get(block.term, np.zeros(block.size)) for block in self.blocks])
