@@ -35,7 +35,7 @@ def timed(site: Site, browser: str, known: dict[str, str]) -> tuple[dict[str, fl
 def measure(full: bool) -> pd.DataFrame:
     rows: list[dict[str, object]] = []
     for scripts in ("some", "none", "all") if full else ("some",):
-        with Site(Adverts.create(CARS), -1, scripts).served() as site:  # type: ignore[arg-type]
+        with Site(Adverts.create(CARS), -1, scripts).served() as site:
             paper, _ = timed(site, "always", {})
             first, known = timed(site, "auto", {})
             site.day = 0

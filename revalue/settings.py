@@ -104,15 +104,15 @@ class Publish(Strict):
 
 
 class Crawling(Strict):
-    contact: str = Field("", pattern="^[ -~]*$")  # goes into the user agent, so that a site can reach you
-    delay_seconds: float = Field(2, ge=0)
-    retries: int = Field(3, ge=0)
-    backoff_seconds: float = Field(2, ge=0)
-    max_wait_seconds: float = Field(600, gt=0)
-    page_seconds: float = Field(30, gt=0)
-    script_seconds: float = Field(10, gt=0)
-    max_page_mb: float = Field(10, gt=0)
-    max_pages: int = Field(200_000, ge=1)
+    contact: str = Field(default="", pattern="^[ -~]*$")  # goes into the user agent, so that a site can reach you
+    delay_seconds: float = Field(default=2, ge=0)
+    retries: int = Field(default=3, ge=0)
+    backoff_seconds: float = Field(default=2, ge=0)
+    max_wait_seconds: float = Field(default=600, gt=0)
+    page_seconds: float = Field(default=30, gt=0)
+    script_seconds: float = Field(default=10, gt=0)
+    max_page_mb: float = Field(default=10, gt=0)
+    max_pages: int = Field(default=200_000, ge=1)
     chromium: Path | None = None
     chromedriver: Path | None = None
 
@@ -124,7 +124,7 @@ class Selector(Strict):
     attribute: str | None = None
     extract: re.Pattern[str] | None = None
     value: str | None = None
-    times: float = Field(1, gt=0)
+    times: float = Field(default=1, gt=0)
     unit: str | None = None
 
     @model_validator(mode="before")
@@ -146,7 +146,7 @@ class Site(Strict):
     kind: Literal["css", "che168", "autoscout24", "autovit", "otomoto", "schema.org"] | None = None
     urls: tuple[str, ...] = ()  # searches; one with {low} and {high} can be split
     bands: tuple[int, ...] = ()
-    cap: int | None = Field(None, ge=1)
+    cap: int | None = Field(default=None, ge=1)
     group_url: str | None = None
     detail_url: str | None = None
     detail_pages: bool = False
@@ -168,7 +168,7 @@ class Site(Strict):
 
 class Listings(Strict):
     max_row_fall: Share = 0.5
-    max_price_move: float = Field(0.15, gt=0)
+    max_price_move: float = Field(default=0.15, gt=0)
     feed_retrain: bool = False
 
 
@@ -176,10 +176,10 @@ class Repricing(Strict):
     model: Literal["default", "gbrt"] = "default"
     cleaning: Recipe = "default"
     features: Recipe = "default"
-    flag_above: float = Field(0.10, gt=0, lt=1)
-    drop_above: float = Field(0.15, gt=0, lt=1)
-    stale_days: int = Field(30, ge=0)
-    history_days: int = Field(180, ge=0)
+    flag_above: float = Field(default=0.10, gt=0, lt=1)
+    drop_above: float = Field(default=0.15, gt=0, lt=1)
+    stale_days: int = Field(default=30, ge=0)
+    history_days: int = Field(default=180, ge=0)
     bands: tuple[Annotated[float, Field(ge=0)], ...] = ()
 
     @field_validator("bands")

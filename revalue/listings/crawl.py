@@ -73,6 +73,8 @@ class CrawlRecord(Strict):
     def __str__(self) -> str:
         changes = "".join(f", {count:,} {name}" for name, count in self.changes.items())
         lines = [f"{self.source}, {self.date}: {self.rows:,} listings{changes}."]
+        if self.counts:
+            lines.append("  {pages:,} pages fetched, {rendered:,} of them in Chromium".format(**self.counts))
         lines += [f"  left out {count:,}: {reason}" for reason, count in self.left_out.items()]
         lines += [f"  alert, {check.name}: {check.detail}" for check in self.checks if check.outcome == "alert"]
         return "\n".join([*lines, self.trouble]).rstrip()

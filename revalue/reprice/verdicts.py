@@ -47,7 +47,10 @@ def verdicts(kept: Round, stock: Stock) -> pd.DataFrame:
         overpriced=overpriced,
         stale=overpriced & (rows["days_listed"] >= settings.stale_days),
         suggested_cut=((rows["price"] - rows["value"]) * overpriced).round(decimals).abs(),
-        note=rows["left_out"].fillna(rows["note"].mask(~over.fillna(0).between(*BELIEVABLE), DOUBTFUL)).astype("str"),
+        note=rows["left_out"]
+        .fillna(rows["note"].mask(~over.fillna(0).between(*BELIEVABLE), DOUBTFUL))
+        .astype("str")
+        .replace("", None),
         round=kept.number,
     )
     verdict = ["price", *VALUES, "deal", "days_listed", "overpriced", "stale", "suggested_cut", "note"]
@@ -73,7 +76,7 @@ def _by_calibration(folds: list[tuple[Backboned, pd.DataFrame, pd.DataFrame]]) -
     for model, listings, _ in folds:
         if len(listings):
             estimate = model.pricer.estimate(listings)
-            notes = np.select([~estimate.supported, estimate.unseen], [UNSUPPORTED, "valued from similar models"], None)
+            notes = np.select([~estimate.supported, estimate.unseen], [UNSUPPORTED, "valued from similar models"], "")
             valued = listings.assign(value=np.where(estimate.supported, np.exp(estimate.log_value), np.nan), note=notes)
             parts.append(with_ranges(valued, estimate, model.pricer, ranges))
     return parts
@@ -82,5 +85,5 @@ def _by_calibration(folds: list[tuple[Backboned, pd.DataFrame, pd.DataFrame]]) -
 def _by_quantiles(folds: list[tuple[Gbrt, pd.DataFrame, pd.DataFrame]]) -> list[pd.DataFrame]:
     ratios = np.concatenate([seen["price"] / model.values(seen) for model, _, seen in folds])
     low, high = np.quantile(ratios, [(1 - DEFAULT_LEVEL) / 2, (1 + DEFAULT_LEVEL) / 2])
-    valued = [listings.assign(value=model.values(listings), note=None) for model, listings, _ in folds if len(listings)]
+    valued = [listings.assign(value=model.values(listings), note="") for model, listings, _ in folds if len(listings)]
     return [rows.assign(value_low=rows["value"] * low, value_high=rows["value"] * high) for rows in valued]

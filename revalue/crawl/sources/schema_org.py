@@ -31,7 +31,7 @@ def _links(soup: BeautifulSoup) -> list[Card]:
 
 def _nodes(soup: BeautifulSoup) -> Iterator[tuple[Any, Any]]:
     """Every object with the one that holds it, in the page's order."""
-    waiting = [(document, None) for document in scripts(soup, 'script[type="application/ld+json"]')][::-1]
+    waiting: list[tuple[Any, Any]] = [([*scripts(soup, 'script[type="application/ld+json"]')], None)]
     while waiting:
         node, parent = waiting.pop()
         if isinstance(node, dict):
