@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from revalue.crawl.manners import PORTS, user_agent
@@ -64,7 +66,10 @@ class Browser:
                 yield address, status, html
                 time.sleep(POLL_SECONDS)
         except (WebDriverException, HTTPError) as error:
-            self.close()  # a tab that hangs would hang the next page too
+            # A script that never ends holds up the driver too, so the browser cannot be asked to quit.
+            with suppress(ProcessLookupError):
+                os.kill(self._driver.capabilities["goog:processID"], signal.SIGKILL)
+            self.close()
             raise Busy(f"{url} did not load in Chromium ({str(error).splitlines()[0]}).") from error
 
     def close(self) -> None:
@@ -89,6 +94,8 @@ class Browser:
         options.timeouts = dict.fromkeys(("pageLoad", "script"), int(1000 * settings.page_seconds))
         try:
             # Naming the driver keeps Selenium from downloading one, and from reporting its use.
-            return Chrome(options, ChromeService(find("chromedriver", settings)))
+            driver = Chrome(options, ChromeService(find("chromedriver", settings)))
         except WebDriverException as error:
             raise Stop(f"Chromium did not start; is its driver of the same version? {error.msg}") from error
+        driver.command_executor.client_config.timeout = settings.page_seconds + 1
+        return driver

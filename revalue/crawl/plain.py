@@ -46,6 +46,8 @@ class Plain:
             check_size(str(response.url), len(body), self._settings)
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("it took longer than crawl.page_seconds")
+        if not body:
+            return ""
         declared = EncodingDetector.find_declared_encoding(bytes(body), is_html=True)
         encodings = [*filter(None, [self._encoding, response.charset_encoding, declared]), "utf-8"]
         return UnicodeDammit(bytes(body), encodings, is_html=True).unicode_markup or ""

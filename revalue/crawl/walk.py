@@ -21,6 +21,7 @@ from revalue.settings import Crawling
 MAX_LOST_IN_A_ROW = 5
 MIN_SHARE_OF_TOTAL = 0.95  # listings come and go while a search is being read
 PROGRESS_SECONDS = 10
+_ODD = "unrecognised detail pages"
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +48,9 @@ def walk(
             run.details(known)
         except Stop as stop:
             run.faults["access"].append(f"{stop} The crawl stopped there.")
+    # A few odd detail pages are adverts that were just taken down.
+    if odd := run.faults.pop(_ODD, []):
+        run.faults["layout" if len(odd) > max(len(run.detailed), 2) else "detail pages"] += odd
     wanting = {key for key, card in run.cards.items() if source.wants_details(card)} - run.detailed.keys()
     return Harvest(
         pd.DataFrame([run.detailed.get(key, {}) | card for key, card in run.cards.items()], dtype="str"),
@@ -71,7 +75,7 @@ class _Walk:
         url: str | None = search.url
         while url:
             try:
-                page = self._page(url, self._source.read_list, "coverage")
+                page = self._page(url, self._source.read_list, "coverage", "layout")
             except Lost:
                 return
             cards = {card.get("id") or _digest(card): card for card in page.cards}
@@ -98,10 +102,10 @@ class _Walk:
             unchanged = "price" in card and known.get(key) == _digest(card)
             if self._source.wants_details(card) and not unchanged:
                 with suppress(Lost):
-                    page = self._page(self._source.detail_url(card), self._source.read_details, "detail pages")
+                    page = self._page(self._source.detail_url(card), self._source.read_details, "detail pages", _ODD)
                     self.detailed[key] = page.cards[0]
 
-    def _page(self, url: str, parse: Parser, check: str) -> Page:
+    def _page(self, url: str, parse: Parser, lost_check: str, unknown_check: str) -> Page:
         if url not in self._journal.pages:
             if self.fetched == self._settings.max_pages:
                 raise Stop(f"crawl.max_pages ({self.fetched:,}) is reached; run it again today to go on.")
@@ -109,7 +113,7 @@ class _Walk:
             try:
                 self._journal.keep(url, self._fetcher.page(url, parse))
             except Lost as lost:
-                self.faults["layout" if isinstance(lost, Unrecognised) else check].append(str(lost))
+                self.faults[unknown_check if isinstance(lost, Unrecognised) else lost_check].append(str(lost))
                 self._lost += 1
                 if self._lost == MAX_LOST_IN_A_ROW:
                     raise Stop(f"{MAX_LOST_IN_A_ROW} pages in a row failed.") from lost

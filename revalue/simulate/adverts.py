@@ -9,7 +9,7 @@ from revalue.months import label, month_of
 from revalue.simulate.market import Market
 
 FIRST_DAY, LAST_DAY = -240, 30
-STALE_SHARE = 0.08  # of new adverts; they stay longer, so they are about a sixth of those on sale
+STALE_SHARE = 0.08  # of new adverts; they stay longer, so they are about a seventh of those on sale
 STALE_MARKUP = (1.2, 1.5)
 MEAN_DAYS = {False: 28, True: 70}
 CUT_CHANCE = 0.3

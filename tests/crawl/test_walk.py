@@ -143,6 +143,19 @@ def test_only_pages_that_need_it_go_to_the_browser_which_survives_a_hang(site, c
     assert len(site.agents) == 1
 
 
+def test_a_script_that_never_ends_is_cut_off(site, crawl):
+    site.troubles = dict.fromkeys(range(1, 9), Answer("<script>setTimeout(() => { while (true); }, 150)</script>"))
+    start = time.monotonic()
+    assert "Chromium" in crawl(page_seconds=1, retries=0).faults["coverage"][0]
+    assert time.monotonic() - start < 15
+
+
+def test_one_odd_detail_page_is_no_new_layout_but_many_are(site, crawl):
+    site.troubles = {9: Answer("Sold")}
+    assert list(crawl().faults) == ["detail pages"]
+    assert crawl({"details": {"trim": ".renamed"}}).faults.keys() == {"layout", "access"}
+
+
 def test_says_how_to_install_a_missing_browser(site, crawl, tmp_path):
     site.scripts = "all"
     assert "apt-get install chromium" in crawl(chromium=tmp_path / "none").faults["layout"][0]

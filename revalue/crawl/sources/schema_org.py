@@ -21,7 +21,8 @@ def read_list(soup: BeautifulSoup, url: str, site: Site) -> Page | None:
 
 def cars(soup: BeautifulSoup) -> list[Card]:
     found = (_card(node, parent) for node, parent in _nodes(soup) if _is(node, "Car") or _is(node, "Vehicle"))
-    return [each for each in found if each.keys() & {"price", "url"}]  # some sites call the page's title a Car
+    # Some sites call the page's title a Car.
+    return [each for each in found if each.keys() & {"price", "url", "mileage_km"}]
 
 
 def _links(soup: BeautifulSoup) -> list[Card]:
