@@ -34,6 +34,7 @@ class Estimate:
     # How far wear has brought the value down. For one car, log_value + drop never varies with age or mileage.
     drop: np.ndarray
     ahead: np.ndarray  # months since the last sale
+    make_sales: np.ndarray
     model_sales: np.ndarray
     trim_sales: np.ndarray
     guessed_new_price: np.ndarray
@@ -71,7 +72,9 @@ class Pricer:
     def estimate(self, rows: pd.DataFrame) -> Estimate:
         """`rows` are typed cars, each to be valued on its `date`."""
         catalogue, given = self.catalogue, self.schema.encode(rows)
-        model_sales, trim_sales = (catalogue.sales(given, depth) for depth in (MODEL_DEPTH, TRIM_DEPTH))
+        make_sales, model_sales, trim_sales = (
+            catalogue.sales(given, depth) for depth in (MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH)
+        )
         unseen, guessed = model_sales == 0, np.isnan(given[LOG_NEW_PRICE])
         named, heirs = self._with_predecessors(given, rows, unseen)
         cars = self.series.join(catalogue.complete(named))
@@ -90,13 +93,14 @@ class Pricer:
         unworn = total({name: part for name, part in parts.items() if not is_wear(name, self.schema)})
         all_lenders = np.repeat(models[:, None], lenders.shape[1], axis=1)
         all_lenders[models < 0] = lenders
-        placed = (catalogue.find(given, MAKE_DEPTH) >= 0) & self.schema.has("make")
+        placed = (make_sales > 0) & self.schema.has("make")
         return Estimate(
             cars=cars,
             parts=parts,
             log_value=cars[LOG_NEW_PRICE] + log_ratio + self.outlook.move(ahead),
             drop=unworn - log_ratio,
             ahead=ahead,
+            make_sales=make_sales,
             model_sales=model_sales,
             trim_sales=trim_sales,
             guessed_new_price=guessed,

@@ -16,7 +16,7 @@ MIN_EXAMPLES = 15
 ASSUMED_BLIND_ERROR = 0.12
 TAIL_POWER = 1 / 4  # past the worst error seen, errors thin out like a Student-t's
 # An ordinary error's size at least grows by this much of itself for each sign of thin support.
-MIN_THINNESS_WEIGHTS = np.array([0.1, 0.1, 0.25, 0.25])
+MIN_THINNESS_WEIGHTS = np.array([0.1, 0.1, 0.5, 0.1, 0.25])
 
 
 class Ranges(Strict):
@@ -88,7 +88,8 @@ class Ranges(Strict):
 
 def thinness(estimate: Estimate) -> np.ndarray:
     rare_trim, rare_model = (1 / np.sqrt(1 + sales) for sales in (estimate.trim_sales, estimate.model_sales))
-    return np.column_stack([rare_trim, rare_model, estimate.unseen, estimate.guessed_new_price])
+    rare_make = estimate.unseen / (1 + estimate.make_sales) ** 0.25  # an unseen model leans on its make
+    return np.column_stack([rare_trim, rare_model, rare_make, estimate.unseen, estimate.guessed_new_price])
 
 
 def _ramps(knots: np.ndarray, drop: np.ndarray) -> np.ndarray:
