@@ -1,13 +1,15 @@
 """Load files into the workspace's tables."""
 
+import logging
 from pathlib import Path
 
 from prefect import flow
 
-from revalue.errors import InputError
 from revalue.store.history import Loaded
 from revalue.store.workspace import Workspace
 from revalue.tasks.ingest import read, store, validate
+
+log = logging.getLogger(__name__)
 
 
 def load_files(
@@ -15,7 +17,7 @@ def load_files(
 ) -> list[Loaded]:
     """Every file is validated before any is stored."""
     if (mapping or as_of) and not files:
-        raise InputError("--mapping and --as-of describe files. Give a file, or leave them out.")
+        log.warning("--mapping and --as-of describe files, and none was given, so they change nothing")
     checked = [validate(workspace, read(workspace, file, mapping, as_of, market)) for file in files]
     return [store(workspace, each) for each in checked]
 

@@ -53,21 +53,16 @@ def read_market(path: Path, mapping: Mapping) -> Delivery:
     mapping = mapping.model_copy(update={"features": Features()})
     reading = read_rows(cells, mapping, str(path), MARKET)
     reading.require([("date",)])
+    numbers = cells.index
     if "value" not in reading.rows:
-        wide = cells.melt(
-            [name for name in cells if name not in reading.other_headers],
-            var_name="series",
-            ignore_index=False,
-        )
-        reading = read_rows(wide[parse_text(wide["value"]).notna()].reset_index(), mapping, str(path), MARKET)
+        keys = [name for name in cells if name not in reading.other_headers]
+        long = cells.melt(keys, var_name="series", ignore_index=False)
+        long = long[parse_text(long["value"].reset_index(drop=True)).notna().to_numpy()]
+        numbers, reading = long.index, read_rows(long.reset_index(drop=True), mapping, str(path), MARKET)
     reading.require([("series",)])
     names = reading.rows["series"].str.lower().str.replace(r"[\s-]+", "_", regex=True)
-    delivery = _delivery(
-        "market", path, mapping, MARKET, replace(reading, rows=reading.rows.assign(series=names)), None
-    )
-    if "index" in delivery.others:
-        return replace(delivery, numbers=delivery.others["index"].astype(int), others=delivery.others[[]])
-    return delivery
+    reading = replace(reading, rows=reading.rows.assign(series=names))
+    return replace(_delivery("market", path, mapping, MARKET, reading, None), numbers=pd.Series(numbers, names.index))
 
 
 def _delivery(

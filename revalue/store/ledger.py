@@ -4,6 +4,7 @@ import getpass
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -91,7 +92,7 @@ class Ledger:
 
     def find(self, name: str) -> Batch:
         """By its id, or by its file's name if only one batch has that."""
-        found = [batch for batch in self.batches.values() if name in (batch.batch, batch.file)]
+        found = [batch for batch in self.batches.values() if Path(name).name in (batch.batch, batch.file)]
         if len(found) != 1:
             known = ", ".join(f"{batch.batch} ({batch.file})" for batch in found or self.batches.values()) or "none"
             raise InputError(f"'{name}' does not name one batch. Give one of: {known}.")

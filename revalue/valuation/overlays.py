@@ -52,7 +52,7 @@ def _in_segment(where: dict[str, str], rows: pd.DataFrame, cars: Cars, schema: S
 
 def scenario_shift(name: str, scenario: Scenario, rows: pd.DataFrame, cars: Cars, pricer: Pricer) -> np.ndarray:
     """The change in log value at each row's `term_months`."""
-    shift, elasticities = np.zeros(len(rows)), {"index": 1.0} | pricer.outlook.elasticities
+    shift, elasticities = np.zeros(len(rows)), pricer.outlook.elasticities | {"index": 1.0}
     for move in scenario.moves:
         check_segment(move.where, pricer.schema, f"Scenario '{name}'")
         if move.series not in elasticities:
