@@ -43,11 +43,12 @@ class Embedding:
         network = MLPRegressor(
             hidden_layer_sizes=(2, 8), activation="tanh", solver="lbfgs", max_iter=60, random_state=seed
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            network.fit(sparse.eye_array(len(examples), format="csr"), profile)
-            points = np.tanh(network.coefs_[0] + network.intercepts_[0])
-            count = min(CLUSTERS, int(np.sqrt(len(points))))
-            clusters = KMeans(count, n_init=1, random_state=seed).fit_predict(points)
+        # The network is stopped early on purpose. `catch_warnings` would not do: fits run in threads.
+        warnings.filterwarnings("ignore", "lbfgs failed|Number of distinct clusters", ConvergenceWarning)
+        network.fit(sparse.eye_array(len(examples), format="csr"), profile)
+        points = np.tanh(network.coefs_[0] + network.intercepts_[0])
+        count = min(CLUSTERS, int(np.sqrt(len(points))))
+        clusters = KMeans(count, n_init=1, random_state=seed).fit_predict(points)
         return cls(catalogue, pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "cluster": clusters}))
 
     def locate(self, models: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
