@@ -12,6 +12,7 @@ from revalue.model.backbone import Backbone, total
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, Cars, car_key
 from revalue.model.catalogue import MODEL_DEPTH, Catalogue
 from revalue.model.embedding import Embedding
+from revalue.model.newcomers import fit_generalist
 from revalue.model.outlook import MIN_SERIES_MONTHS, Outlook
 from revalue.model.pricer import Pricer
 from revalue.model.regression import Peers, Regression
@@ -80,11 +81,13 @@ def screen(sales: pd.DataFrame, context: Context) -> Screening:
 
 def fit(screening: Screening, learners: Iterable[str] = LEARNERS) -> Pricer:
     cars, catalogue, training = screening.cars, screening.catalogue, screening.settings.training
-    backbone, coarse = screening.regression.finish(~screening.flagged, catalogue.schema.directions)
+    kept = ~screening.flagged
+    backbone, coarse = screening.regression.finish(kept, catalogue.schema.directions)
     embedding = Embedding.learn(catalogue, backbone, cars, training.seed)
     basket = favour_recent(cars[MONTH], BASKET_ROWS, training.seed)
     outlook = _outlook(screening, backbone, coarse, cars.take(basket))
-    pricer = Pricer(training.recipe, screening.series, backbone, embedding, {}, outlook)
+    generalist = fit_generalist(catalogue, cars.take(kept), screening.target[kept], training.seed)
+    pricer = Pricer(training.recipe, screening.series, backbone, generalist, embedding, {}, outlook)
     return replace(pricer, trees=_trees(screening, pricer, learners))
 
 

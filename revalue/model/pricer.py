@@ -10,6 +10,7 @@ from revalue.model.backbone import Backbone, Parts, total
 from revalue.model.cars import LOG_NEW_PRICE, MODEL_EFFECT, MONTH, Cars, usual
 from revalue.model.catalogue import MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH, Catalogue
 from revalue.model.embedding import Embedding
+from revalue.model.newcomers import borrowed_parts, with_generalist
 from revalue.model.outlook import Outlook
 from revalue.model.schema import Schema
 from revalue.model.series import Series
@@ -21,8 +22,6 @@ from revalue.settings import Recipe
 # Monotone trees can only steepen a curve. Handing them a share of the backbone's lets them ease it too.
 WEAR_LEFT_TO_TREES = 0.2
 LEVEL_LEFT_TO_TREES = 0.05
-BORROWED_SHARE = 0.3
-NEW_PRICE_CURVE_KEPT = 0.8
 MIN_RATIO = 0.005
 
 
@@ -51,6 +50,7 @@ class Pricer:
     recipe: Recipe
     series: Series
     backbone: Backbone
+    generalist: Backbone  # for unseen models
     embedding: Embedding
     trees: dict[str, Trees]
     outlook: Outlook
@@ -81,10 +81,13 @@ class Pricer:
         parts, models = self.backbone.parts(cars), catalogue.find(cars, MODEL_DEPTH)
         strangers = np.flatnonzero(models < 0)
         lenders = self.embedding.nearest(cars.take(strangers))
+        newcomers = cars.take(strangers), given.take(strangers)
         if len(strangers):
-            self._borrow(parts, cars.take(strangers), strangers, lenders)
-            self._temper_new_price(parts, cars.take(strangers), strangers, given)
+            for name, part in borrowed_parts(catalogue, self.backbone, *newcomers, lenders).items():
+                parts[name][strangers] = part
         log_ratio = self._log_ratio(cars, parts, self.embedding.locate(models, lenders))
+        if len(strangers) and self.recipe != "paper":
+            log_ratio[strangers] = with_generalist(log_ratio[strangers], catalogue, self.generalist, *newcomers)
 
         ahead = self.outlook.ahead(month_of(rows["date"]))
         log_ratio = log_ratio - self.outlook.vintage * ahead
@@ -141,17 +144,3 @@ class Pricer:
         former = cars.changed({"model": self.schema.code("model", rows["predecessor"])})
         heirs &= self.catalogue.find(former, MODEL_DEPTH) >= 0
         return cars.changed({"model": np.where(heirs, former["model"], cars["model"])}), heirs
-
-    def _borrow(self, parts: Parts, cars: Cars, rows: np.ndarray, lenders: np.ndarray) -> None:
-        copies = self.catalogue.renamed(cars.take(np.repeat(np.arange(cars.size), lenders.shape[1])), lenders.ravel())
-        for name, borrowed in self.backbone.parts(self.catalogue.complete(copies)).items():
-            lent = borrowed.reshape(lenders.shape).mean(axis=1)
-            parts[name][rows] = (1 - BORROWED_SHARE) * parts[name][rows] + BORROWED_SHARE * lent
-
-    def _temper_new_price(self, parts: Parts, cars: Cars, rows: np.ndarray, given: Cars) -> None:
-        """The new-price curve compares trims of one model. Across models it holds only beside known specifications."""
-        if self.schema.uses_new_price:
-            known = [np.isfinite(given[name][rows]) for name in self.schema.specs if name in self.schema.numeric]
-            kept = NEW_PRICE_CURVE_KEPT * np.mean(known or [0], axis=0)
-            flat = self.backbone.parts(cars.changed({LOG_NEW_PRICE: cars[usual(LOG_NEW_PRICE)]}))[LOG_NEW_PRICE]
-            parts[LOG_NEW_PRICE][rows] = flat + kept * (parts[LOG_NEW_PRICE][rows] - flat)

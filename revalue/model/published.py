@@ -29,7 +29,7 @@ class Manifest(Strict):
     recipe: Recipe
     learners: list[str]
     columns: Schema
-    tails: dict[str, tuple[float, float]]
+    tails: dict[str, dict[str, tuple[float, float]]]
     outlook: Outlook
     ranges: Ranges
 
@@ -43,21 +43,20 @@ class Model:
 
     def save(self, folder: Path) -> None:
         pricer = self.pricer
+        backbones = {"backbone": pricer.backbone, "generalist": pricer.generalist}
         folder.mkdir(parents=True)
         manifest = Manifest(
             version=self.version,
             recipe=pricer.recipe,
             learners=list(pricer.trees),
             columns=pricer.schema,
-            tails=pricer.backbone.tails,
+            tails={name: backbone.tails for name, backbone in backbones.items()},
             outlook=pricer.outlook,
             ranges=self.ranges,
         )
         (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
         frames = {
-            "backbone": pd.DataFrame(
-                vars(table) | {"values": table.values.ravel()} for table in pricer.backbone.tables
-            ),
+            **{name: _as_frame(backbone) for name, backbone in backbones.items()},
             "catalogue": pricer.catalogue.table,
             "embedding": pricer.embedding.points,
             "series": pricer.series.table,
@@ -79,26 +78,37 @@ class Model:
         def frame(name: str) -> pd.DataFrame:
             return pd.read_parquet(folder / f"{name}.parquet")
 
-        tables = [
-            Table(
-                row.part,
-                tuple(row.keys),
-                row.variable if pd.notna(row.variable) else None,
-                row.knots,
-                row.groups,
-                np.reshape(row.values, (-1, len(row.knots))),
-            )
-            for row in frame("backbone").itertuples()
-        ]
+        def backbone(name: str) -> Backbone:
+            return Backbone(_as_tables(frame(name)), schema.directions, manifest.tails[name])
+
         pricer = Pricer(
             manifest.recipe,
             Series(schema, frame("series")),
-            Backbone(tables, schema.directions, manifest.tails),
+            backbone("backbone"),
+            backbone("generalist"),
             Embedding(Catalogue(schema, frame("catalogue")), frame("embedding")),
             {name: LEARNERS[name].load(folder) for name in manifest.learners},
             manifest.outlook,
         )
         return cls(manifest.version, pricer, manifest.ranges, frame("comparables"))
+
+
+def _as_frame(backbone: Backbone) -> pd.DataFrame:
+    return pd.DataFrame(vars(table) | {"values": table.values.ravel()} for table in backbone.tables)
+
+
+def _as_tables(frame: pd.DataFrame) -> list[Table]:
+    return [
+        Table(
+            row.part,
+            tuple(row.keys),
+            row.variable if pd.notna(row.variable) else None,
+            row.knots,
+            row.groups,
+            np.reshape(row.values, (-1, len(row.knots))),
+        )
+        for row in frame.itertuples()
+    ]
 
 
 def verify(folder: Path) -> None:

@@ -55,13 +55,13 @@ class Regression:
         self._share_ageing_with_year()
         self._design = Design(self._blocks)
 
-    def learn_shrinkage(self, random: np.random.Generator) -> None:
+    def learn_shrinkage(self, random: np.random.Generator, rounds: int = ROUNDS) -> None:
         """Empirical Bayes: set each spread so that its term comes out as rough as on data drawn from the prior."""
         design, learnt = self._design, np.array([block.term.learnt for block in self._blocks])
         drawn, noise = design.draw(random), random.normal(size=self._cars.size)
         fitted, echo = design.join(self._coefficients), np.zeros(len(drawn))
         with ThreadPoolExecutor(self._threads) as pool:
-            for _ in range(ROUNDS):
+            for _ in range(rounds):
                 system, spreads = (
                     design.system(self._weights, self._spreads),
                     np.array([*self._spreads.values()]),

@@ -1,6 +1,8 @@
 """Monotone boosted trees, behind one face for CatBoost and XGBoost."""
 
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
@@ -93,7 +95,8 @@ class CatBoost:
         return cls(CatBoostRegressor().load_model(str(folder / cls.file)))
 
     def save(self, folder: Path) -> None:
-        self.booster.save_model(str(folder / self.file))
+        with redirect_stdout(StringIO()):  # it prints "No objects info loaded", which means nothing here
+            self.booster.save_model(str(folder / self.file))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.booster.predict(_with_codes(features, len(self.booster.get_cat_feature_indices())))
