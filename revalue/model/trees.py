@@ -1,8 +1,6 @@
 """Monotone boosted trees, behind one face for CatBoost and XGBoost."""
 
-from contextlib import redirect_stdout
 from dataclasses import dataclass
-from io import StringIO
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
@@ -95,10 +93,11 @@ class CatBoost:
         return cls(CatBoostRegressor().load_model(str(folder / cls.file)))
 
     def save(self, folder: Path) -> None:
-        with redirect_stdout(StringIO()):  # it prints "No objects info loaded", which means nothing here
-            self.booster.save_model(str(folder / self.file))
+        self.booster.save_model(str(folder / self.file))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
+        if not len(features):  # CatBoost would print a complaint
+            return np.zeros(0)
         return self.booster.predict(_with_codes(features, len(self.booster.get_cat_feature_indices())))
 
 
