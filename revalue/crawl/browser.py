@@ -94,7 +94,7 @@ class Browser:
         options.timeouts = dict.fromkeys(("pageLoad", "script"), int(1000 * settings.page_seconds))
         try:
             # Naming the driver keeps Selenium from downloading one, and from reporting its use.
-            driver = Chrome(options, ChromeService(find("chromedriver", settings)))
+            driver: Any = Chrome(options, ChromeService(find("chromedriver", settings)))
         except WebDriverException as error:
             raise Stop(f"Chromium did not start; is its driver of the same version? {error.msg}") from error
         driver.command_executor.client_config.timeout = settings.page_seconds + 1
