@@ -51,12 +51,16 @@ def surprises(fresh: pd.DataFrame, candidate: Pricer, live: Model | None) -> pd.
         new_price=cars[LOG_NEW_PRICE] - cars.get(usual(LOG_NEW_PRICE), 0),
         mileage=np.log((cars[MILEAGE] + NEARLY_NEW_KM) / (usual_km + NEARLY_NEW_KM)),
     )
-    # An unseen model's price is too uncertain to accuse, unless its new price anchors it.
-    table = table[~estimate.unseen | (pricer.schema.uses_new_price & ~estimate.guessed_new_price)]
+    # An unseen model with no new price is a rough witness, heard only where there are too few better ones.
+    table["rough"] = estimate.unseen & ~(pricer.schema.uses_new_price & ~estimate.guessed_new_price)
+    better = (~table["rough"]).groupby([table[key] for key in keys]).transform("sum")
+    table = table[~table["rough"] | (estimate.supported & (better < MIN_ROWS_FOR_LEVEL))]
     table["miss"] = (table["error"] - table.groupby(keys)["error"].transform("median")).abs()
     groups = table.assign(scatter=table["miss"] / table["size"]).groupby(keys)
     found = groups[["_sales", "error", "miss", "new_price", "mileage"]].median()
-    found = found.assign(rows=groups.size(), scatter=groups["scatter"].quantile(SCATTER_SHARE))
+    found = found.assign(
+        rows=groups.size(), rough=groups["rough"].any(), scatter=groups["scatter"].quantile(SCATTER_SHARE)
+    )
     enough = found["scatter"][found["rows"] >= MIN_ROWS_FOR_SCATTER]
     ordinary = np.quantile(np.abs(live.ranges.scores), SCATTER_SHARE) if live else enough.quantile(0.5, "lower")
     found["scatter"] /= max(ordinary, 0.02)
@@ -78,7 +82,7 @@ def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Chec
     name = "new prices"
     found = found[(found["rows"] >= MIN_ROWS_FOR_LEVEL) & ~found["batch"].isin(vouched)]
     if found.empty:
-        return not_run(name, f"no new batch has {MIN_ROWS_FOR_LEVEL} sales of known cars in one month"), []
+        return not_run(name, f"no new batch has {MIN_ROWS_FOR_LEVEL} sales of known makes in one month"), []
     blames = []
     for batch, months in found.groupby("batch"):
         faults = {label(month.month): fault for month in months.itertuples() if (fault := _fault(month, gate))}
@@ -93,9 +97,9 @@ def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Chec
 
 def _fault(month: Any, gate: Gate) -> str:
     limit = np.log(gate.max_price_factor)
-    if abs(month.level) > limit:
+    if abs(month.level) > (2 * limit if month.rough else limit):
         return f"prices are {np.exp(month.level):.3g} times what such cars fetch, as if in another unit"
-    if month.rows < MIN_ROWS_FOR_SCATTER:
+    if month.rough or month.rows < MIN_ROWS_FOR_SCATTER:
         return ""
     for name, level in (("new prices", month.new_price), ("mileages", month.mileage)):
         if abs(level) > 2 * limit:
@@ -114,7 +118,7 @@ def market_move(found: pd.DataFrame, shift: pd.Series | None, candidate: Pricer,
     name, outlook = "market move", candidate.outlook
     if shift is not None:
         moves, since = [(shift.median() if len(shift) else 0, INDEX_NOISE)], "since the live model"
-        recent = found[found["month"] >= candidate.schema.last_month]
+        recent = found[(found["month"] >= candidate.schema.last_month) & ~found["rough"]]
         if recent["rows"].sum() >= MIN_ROWS_FOR_LEVEL:
             level, miss = (np.average(recent[column], weights=recent["rows"]) for column in ("level", "miss"))
             moves.append((level, 4 * miss / np.sqrt(recent["rows"].sum())))  # two standard errors of a median

@@ -101,7 +101,9 @@ def test_a_retrain_with_no_new_batch_is_judged_on_the_rest(months, first):
 def test_a_month_in_another_unit_cannot_hide_behind_unknown_names(months):
     old, new = (rows.assign(new_price=np.nan) for rows in months)
     hidden = new.assign(price=new["price"] * 10, model=new["model"] + " Mk2")
-    assert verdict(examine(pd.concat([old, hidden]), as_live(examine(old)[0]))[1].values()) != "passed"
+    live = as_live(examine(old)[0])
+    assert [blame.batch for blame in examine(pd.concat([old, hidden]), live)[2]] == ["new"]
+    assert verdict(examine(pd.concat([old, hidden.assign(price=new["price"])]), live)[1].values()) == "passed"
 
 
 def test_only_the_bad_month_of_a_long_file_is_blamed(months):
