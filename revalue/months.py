@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-DAYS_PER_MONTH = 365.25 / 12
-
 
 def elapsed(dates: ArrayLike) -> np.ndarray:
     """Fractional months, so that the same day a year later is exactly 12 more. NaN where there is no date."""
