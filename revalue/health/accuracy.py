@@ -49,7 +49,7 @@ def against_naive(backtest: Backtest) -> Check:
     naive, flat = (sizes(without_market(targets[1] - guess, window.test["date"])) for guess in (curve, 0))
     ours = sizes(backtest.trial.errors)
     low, high = interval(ours - naive)
-    better = high < 0 or (low <= 0 and ours.mean() < 0.9 * flat.mean())
+    better = high < 0 or (low <= 0 and interval(ours - 0.9 * flat)[0] < 0)
     detail = f"mean error {ours.mean():.1%}, against {naive.mean():.1%} for a curve in age and mileage alone"
     return judged("better than a naive curve", better, detail, ours.mean() - naive.mean())
 

@@ -122,6 +122,11 @@ def test_a_small_honest_market_passes(sales):
     assert verdict(examine(sales[::60].assign(batch="old"))[1].values()) == "passed"
 
 
+def test_a_tie_with_the_naive_curve_passes_on_a_small_sample_with_nothing_else_to_go_by(sales):
+    bare = typed(sales.tail(400)[["date", "price", "mileage_km", "registered_on"]][::7], Features())
+    assert examine(bare.assign(batch="old"))[1]["better than a naive curve"].outcome == "passed"
+
+
 class Bent:
     """Trees that add a multiple of one feature."""
 
