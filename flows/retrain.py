@@ -32,8 +32,7 @@ class Stopped(Exception):
     """The gate refused or held the model. Raised so that the flow run shows as failed."""
 
     def __init__(self, outcome: Outcome, record: Record) -> None:
-        stops = [check for check in record.checks if check.outcome in ("failed", "held")]
-        super().__init__(f"{record.version} was {record.status}: " + "; ".join(check.detail for check in stops))
+        super().__init__(record.why_stopped)
         self.outcome = outcome
 
 

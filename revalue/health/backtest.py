@@ -1,6 +1,7 @@
 """Choose among candidates on one window, then measure the winner on a later one."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -29,11 +30,11 @@ class Trial:
     def of(cls, pricer: Pricer, window: Window) -> "Trial":
         return cls(pricer, window, pricer.estimate(window.test))
 
-    @property
+    @cached_property
     def scores(self) -> pd.DataFrame:
         return scored(self.window.test, self.estimate)
 
-    @property
+    @cached_property
     def errors(self) -> np.ndarray:
         return without_market(log_errors(self.scores), self.window.test["date"])
 

@@ -26,7 +26,7 @@ RETENTION = (0.1, 1.0)
 def basket(sales: pd.DataFrame, pricer: Pricer) -> pd.DataFrame:
     """Sold cars, as they were when sold, but on the model's last month."""
     age = np.maximum(age_at(sales, pricer.schema.registration_lag), 0)
-    today = np.datetime64(pricer.schema.last_month, "M").astype("datetime64[s]")
+    today = pricer.schema.last_month_start
     moved = {AGE: age, YEAR: pricer.schema.model_years(sales, age), "date": today}
     return sales.assign(**moved, registered_on=sales["registered_on"].mask(age >= 0)).reset_index(drop=True)
 

@@ -35,12 +35,17 @@ def is_any_of(cells: pd.Series, names: tuple[str, ...]) -> np.ndarray:
     return np.isin(texts, [fold(name) for name in names])[places]
 
 
+def money_decimals(prices: pd.Series) -> int:
+    """More where prices are kept in thousands."""
+    return 2 if prices.median() >= 1000 else 6
+
+
 class Schema(Strict):
     market: Mapping  # the workspace's currency, basis and extra features
     numeric: tuple[str, ...]
     levels: dict[str, tuple[str, ...]]  # of each text column, folded, commonest first
     uses_new_price: bool
-    decimals: int  # of money: more where prices are kept in thousands
+    decimals: int
     registration_lag: float
     first_month: int
     last_month: int
@@ -62,11 +67,15 @@ class Schema(Strict):
             numeric=tuple(name for name in numeric if sales[name].nunique() > 1),
             levels={name: texts for name, texts in levels.items() if name in NAMES or len(texts) > 1},
             uses_new_price=bool(sales["new_price"].notna().mean() >= MIN_NEW_PRICE_SHARE),
-            decimals=2 if sales["price"].median() >= 1000 else 6,
+            decimals=money_decimals(sales["price"]),
             registration_lag=float(np.median(lags)) if len(lags) else DEFAULT_REGISTRATION_LAG,
             first_month=int(months[margin]),
             last_month=int(months[-1 - margin]),
         )
+
+    @property
+    def last_month_start(self) -> np.datetime64:
+        return np.datetime64(self.last_month, "M").astype("datetime64[s]")
 
     @property
     def categorical(self) -> tuple[str, ...]:

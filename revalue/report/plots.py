@@ -50,7 +50,7 @@ def curve_plot(model: Model) -> Figure:
     figure, axes = _axes(title, "years", "of new price" if pricer.schema.uses_new_price else "of value when new")
     best_sold = pricer.catalogue.at(MODEL_DEPTH)["_sales"].nlargest(CURVE_MODELS).index
     names, terms = pricer.catalogue.names(MODEL_DEPTH).loc[best_sold], np.arange(0, 85, 6.0)
-    today = np.datetime64(pricer.schema.last_month, "M").astype("datetime64[s]")
+    today = pricer.schema.last_month_start
     new = names.merge(pd.DataFrame({"term_months": terms}), how="cross").assign(
         date=today, mileage_km=0.0, **{AGE: 0.0}
     )

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from revalue.fields import NAMES
+from revalue.fields import AGE_FIELDS, NAMES
 from revalue.health.backtest import Trial, calibrate, with_ranges
 from revalue.health.windows import Window
 from revalue.listings.life import days_listed
 from revalue.model.cars import car_key
 from revalue.model.ranges import DEFAULT_LEVEL
+from revalue.model.schema import money_decimals
 from revalue.reprice.cars import PART, Stock
 from revalue.reprice.learners import Backboned, learn
 from revalue.reprice.paper import Gbrt
@@ -33,11 +34,11 @@ def verdicts(kept: Round, stock: Stock) -> pd.DataFrame:
     settings, listings = stock.context.settings.reprice, stock.listings
     listings = listings.assign(days_listed=days_listed(listings))[listings["gone_on"].isna()]
     unpriced = listings["left_out"].str.startswith(NO_PRICE)
-    aged = listings[["registered_on", "age_months", "model_year"]].notna().any(axis=1)
+    aged = listings[list(AGE_FIELDS)].notna().any(axis=1)
     values = _values(
         listings[listings["left_out"].isna() | (unpriced & aged & (listings["mileage_km"] >= 0))], kept, stock
     )
-    decimals = 2 if stock.cars["price"].median() >= 1000 else 6
+    decimals = money_decimals(stock.cars["price"])
     rows = listings.assign(price=listings["price"].mask(unpriced)).join(values.round(decimals))
     over, fair = rows["price"] / rows["value"] - 1, FAIR_SHARE_OF_FLAG * settings.flag_above
     steps = [-np.inf, -settings.flag_above, -fair, fair, settings.flag_above, np.inf]

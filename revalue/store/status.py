@@ -35,15 +35,12 @@ def status(workspace: Workspace) -> Status:
         # A promotion, rollback, withdrawal or reinstatement since then shows that a person has looked.
         acts = [*changes, *(event for event in ledger.events if event.action in ("withdrawn", "reinstated"))]
         if not any(act.at > last.at for act in acts):
-            stops = "; ".join(check.detail for check in last.checks if check.outcome in ("failed", "held"))
             cure = (
                 f"`revalue promote {last.version}`"
                 if last.status == "held"
                 else "correct or withdraw the data, and retrain"
             )
-            needs.append(
-                f"{last.version} was {last.status}: {stops}. Read {versions.report(last.version)}, then {cure}."
-            )
+            needs.append(f"{last.why_stopped}. Read {versions.report(last.version)}, then {cure}.")
     return Status(
         home=str(workspace.home),
         live=live,

@@ -35,6 +35,11 @@ class Record(Act):
     run_id: str = ""
     model_uri: str = ""
 
+    @property
+    def why_stopped(self) -> str:
+        stops = "; ".join(check.detail for check in self.checks if check.outcome in ("failed", "held"))
+        return f"{self.version} was {self.status}: {stops}"
+
 
 class Change(Act):
     action: Literal["published", "promoted", "rolled back"]

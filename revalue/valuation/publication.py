@@ -39,8 +39,8 @@ def publication(model: Model, sold: Cars, live: Model | None) -> dict[str, pd.Da
 
 def _on(cars: pd.DataFrame, model: Model, dated_by: Model) -> Request:
     """The cars in the middle of a model's last month of sales, at the mileage of their age."""
-    day = np.datetime64(dated_by.pricer.schema.last_month, "M") + np.timedelta64(14, "D")
-    request = Request.of(cars.assign(date=day.astype("datetime64[s]")), model.pricer.schema.market)
+    day = dated_by.pricer.schema.last_month_start + np.timedelta64(14, "D")
+    request = Request.of(cars.assign(date=day), model.pricer.schema.market)
     rows = request.rows
     rows[AGE] = np.maximum(age_at(rows, model.pricer.schema.registration_lag), 0)
     rows[MILEAGE] = (rows[AGE] / 12 * rows["km_per_year"]).round(-2)
