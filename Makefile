@@ -10,14 +10,18 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	sh scripts/install-isotree.sh $(BIN)/python "$(CACHE)/wheels"
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/extras: .venv/installed
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,neural,cluster,servers]"
 	touch $@
 
 demo: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 # mypy and import-linter need the folders nested as they are once installed.
-lint: install
+lint: .venv/extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(STAGE) && mkdir -p $(STAGE) && cp -R pyproject.toml revalue benchmarks $(STAGE) && cp -R app expectations flows tasks $(STAGE)/revalue
@@ -32,8 +36,8 @@ $(CACHE)/peers/installed: benchmarks/requirements.txt
 	"$(PEERS_PYTHON)" -m pip install --quiet -r $<
 	touch "$@"
 
-bench: install $(CACHE)/peers/installed
+bench: .venv/extras $(CACHE)/peers/installed
 	$(BIN)/python -m benchmarks.run $(ONLY)
 
-bench-full: install $(CACHE)/peers/installed
+bench-full: .venv/extras $(CACHE)/peers/installed
 	$(BIN)/python -m benchmarks.run --full $(ONLY)

@@ -13,7 +13,7 @@ from great_expectations.data_context.types.base import (
 from revalue.errors import InputError, RevalueError
 from revalue.expectations.suites import REQUIRED, Rule, age_rules, value_rules
 from revalue.reading.delivery import Checked, Delivery
-from revalue.settings import Ingest
+from revalue.settings.training import Ingest
 
 
 def validate(delivery: Delivery, settings: Ingest) -> Checked:

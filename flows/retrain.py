@@ -6,7 +6,7 @@ from pathlib import Path
 from prefect import flow
 
 from revalue.flows.ingest import feed_from_listings, load_files
-from revalue.settings import Recipe
+from revalue.settings.training import Recipe
 from revalue.store.history import Loaded
 from revalue.store.versions import Record
 from revalue.store.workspace import Workspace

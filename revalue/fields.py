@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
+Asset = Literal["vehicle", "battery"]
 Kind = Literal["number", "text", "date"]
 # name: says which car it is; spec: fixed at the factory; use: differs between two cars of one trim.
 Role = Literal["name", "spec", "use", "record"]

@@ -8,7 +8,7 @@ from prefect import task
 
 from revalue.cleanse.scope import ABOVE_NEW_PRICE, in_scope
 from revalue.health.windows import Window, last_window
-from revalue.settings import Recipe
+from revalue.settings.training import Recipe
 from revalue.store.snapshot import Snapshot, take_snapshot
 from revalue.store.workspace import Workspace
 from revalue.training import Screening, screen

@@ -6,7 +6,7 @@ import pandas as pd
 from revalue.errors import InputError
 from revalue.model.cars import MILEAGE, age_at
 from revalue.model.schema import is_any_of
-from revalue.settings import Scope
+from revalue.settings.training import Scope
 
 MIN_SALES = 50
 ABOVE_NEW_PRICE = "price above the new price"

@@ -12,7 +12,7 @@ from revalue.crawl.manners import PORTS, user_agent
 from revalue.crawl.page import Busy, Stop
 from revalue.crawl.plain import check_size
 from revalue.errors import InputError
-from revalue.settings import Crawling
+from revalue.settings.listings import Crawling
 
 PROGRAMS = {
     "chromium": ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),

@@ -15,7 +15,7 @@ from revalue.crawl.page import Busy, Lost, Page, Stop, Unrecognised
 from revalue.crawl.plain import Plain
 from revalue.crawl.sources import Source
 from revalue.errors import InputError
-from revalue.settings import Crawling
+from revalue.settings.listings import Crawling
 
 Parser = Callable[[BeautifulSoup, str], Page | None]
 Found = TypeVar("Found")

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from protego import Protego
 
 from revalue.crawl.page import Lost, Stop
-from revalue.settings import Crawling
+from revalue.settings.listings import Crawling
 
 ROBOT = "revalue"
 PORTS = {"http": 80, "https": 443}

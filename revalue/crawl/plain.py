@@ -9,7 +9,7 @@ from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from revalue.crawl.manners import user_agent
 from revalue.crawl.page import Busy, Lost
-from revalue.settings import Crawling
+from revalue.settings.listings import Crawling
 
 MAX_REDIRECTS = 5
 

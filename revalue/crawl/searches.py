@@ -9,7 +9,7 @@ from urllib.parse import quote
 from revalue.crawl.page import Card
 from revalue.fields import GROUP
 from revalue.model.schema import fold
-from revalue.settings import Site
+from revalue.settings.listings import Site
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

@@ -16,7 +16,7 @@ from revalue.crawl.journal import Journal
 from revalue.crawl.page import Card, Lost, Page, Stop, Unrecognised
 from revalue.crawl.searches import Groups, Search, searches
 from revalue.crawl.sources import Source
-from revalue.settings import Crawling
+from revalue.settings.listings import Crawling
 
 MAX_LOST_IN_A_ROW = 5
 MIN_SHARE_OF_TOTAL = 0.95  # listings come and go while a search is being read

@@ -11,7 +11,7 @@ from revalue.model.cars import MILEAGE, age_at, car_key
 from revalue.model.published import Model
 from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.months import month_of
-from revalue.settings import Gate
+from revalue.settings.training import Gate
 from revalue.training import Context, train
 
 MIN_PAIRED_ROWS = 20

@@ -12,7 +12,7 @@ from revalue.model.outlook import Outlook
 from revalue.model.pricer import Pricer
 from revalue.model.published import Model
 from revalue.months import label, month_of
-from revalue.settings import Gate
+from revalue.settings.training import Gate
 
 MAX_ROWS_A_GROUP = 2000
 MIN_ROWS_FOR_LEVEL = 5

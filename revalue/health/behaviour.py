@@ -11,7 +11,7 @@ from revalue.model.pricer import Pricer
 from revalue.model.published import Model
 from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.months import add_months
-from revalue.settings import Gate
+from revalue.settings.training import Gate
 from revalue.valuation.request import Request, at_lease_end
 
 SWEPT_CARS = 150

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 
 Outcome = Literal["passed", "alert", "held", "failed", "not run"]
 Status = Literal["passed", "held", "refused"]

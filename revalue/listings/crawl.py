@@ -8,7 +8,7 @@ import pandas as pd
 
 from revalue.health.checks import Check
 from revalue.reading.mapping import Mapping
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 
 # Where one of these fails, the rows themselves are in doubt.
 DISTRUSTING = ("prices", "readable rows", "ids")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.months import label
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 
 # Priors, in log price a month. A short history leaves them nearly as they are: no drift, no season.
 STEP_SD = 0.012

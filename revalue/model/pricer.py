@@ -17,7 +17,7 @@ from revalue.model.series import Series
 from revalue.model.terms import is_wear
 from revalue.model.trees import Trees
 from revalue.months import month_of
-from revalue.settings import Recipe
+from revalue.settings.training import Recipe
 
 # Monotone trees can only steepen a curve. Handing them a share of the backbone's lets them ease it too.
 WEAR_LEFT_TO_TREES = 0.2

@@ -18,7 +18,8 @@ from revalue.model.ranges import Ranges
 from revalue.model.schema import Schema
 from revalue.model.series import Series
 from revalue.model.trees import LEARNERS
-from revalue.settings import Recipe, Strict
+from revalue.settings.strict import Strict
+from revalue.settings.training import Recipe
 
 FORMAT = 1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from revalue.model.outlook import Outlook
 from revalue.model.pricer import Estimate
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 
 DEFAULT_LEVEL = 0.8
 MAX_SCORES = 2001

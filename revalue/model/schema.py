@@ -11,7 +11,7 @@ from revalue.fields import NAMES, VEHICLE
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MISSING, MONTH, UNKNOWN, YEAR, Cars, age_at, year_start
 from revalue.months import elapsed, month_of
 from revalue.reading.mapping import Mapping
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 
 MIN_NEW_PRICE_SHARE = 0.2
 DEFAULT_REGISTRATION_LAG = 3.0

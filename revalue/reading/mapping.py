@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from revalue.fields import MARKET, VEHICLE
 from revalue.reading.text import header_key
 from revalue.reading.units import UNITS
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 
 
 class Source(Strict):

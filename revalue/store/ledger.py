@@ -14,7 +14,7 @@ from pydantic import Field
 from revalue.errors import InputError
 from revalue.months import month_of
 from revalue.reading.mapping import Mapping
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 from revalue.store.tables import Tables
 
 

@@ -12,7 +12,7 @@ PUBLISHED_TABLES = ("values", "future_values", "index", "movers")
 
 def go_live(workspace: Workspace, version: str, action: str, reason: str = "") -> Change:
     """The tables come first, so that the pointer never names a version whose prices are missing."""
-    for table in PUBLISHED_TABLES:
+    for table in _published(workspace):
         workspace.tables.put(table, workspace.versions.table(version, table), version)
     _export(workspace, version)
     return workspace.versions.move_pointer(action, version, reason)
@@ -29,11 +29,15 @@ def promote(workspace: Workspace, name: str, reason: str) -> Change:
     return go_live(workspace, record.version, "promoted", reason)
 
 
+def _published(workspace: Workspace) -> tuple[str, ...]:
+    return PUBLISHED_TABLES if workspace.asset == "vehicle" else ()
+
+
 def _export(workspace: Workspace, version: str) -> None:
     if workspace.settings.publish.export_dir is None:
         return
-    folder = workspace.home / workspace.settings.publish.export_dir.expanduser() / version
-    for table in PUBLISHED_TABLES:
+    folder = workspace.home / workspace.settings.publish.export_dir.expanduser() / workspace.folder / version
+    for table in _published(workspace):
         write_table(workspace.versions.table(version, table).assign(model_version=version), folder / f"{table}.csv")
     with replacing(folder / "report.html") as path:
         shutil.copyfile(workspace.versions.report(version), path)

@@ -1,6 +1,6 @@
 """A workspace at a glance, and whether it needs a person."""
 
-from revalue.settings import Strict
+from revalue.settings.strict import Strict
 from revalue.store.ledger import Batch, Ledger
 from revalue.store.listings import failing_crawls
 from revalue.store.versions import Change, Record

@@ -12,7 +12,8 @@ from revalue.errors import InputError, RevalueError
 from revalue.health.checks import Check, Status
 from revalue.model.published import Model, verify
 from revalue.reading.writing import replacing
-from revalue.settings import Settings, Strict
+from revalue.settings import Settings
+from revalue.settings.strict import Strict
 from revalue.store.ledger import Act
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from revalue.errors import InputError, RevalueError
+from revalue.fields import Asset
 from revalue.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,10 +30,11 @@ class Workspace:
     """Its stores are imported on first use, so that a command can start its server before loading pandas."""
 
     home: Path
+    asset: Asset = "vehicle"  # each has its own tables and versions, and shares the rest
 
     @classmethod
-    def at(cls, home: str | Path | None = None) -> "Workspace":
-        workspace = cls(Path(home or os.environ.get("REVALUE_HOME") or "revalue-home").expanduser().resolve())
+    def at(cls, home: str | Path | None = None, asset: Asset = "vehicle") -> "Workspace":
+        workspace = cls(Path(home or os.environ.get("REVALUE_HOME") or "revalue-home").expanduser().resolve(), asset)
         if workspace.home.is_file():
             raise InputError(f"{workspace.home} is a file. Give a folder as --home.")
         marker = workspace.home / "format"
@@ -56,16 +58,20 @@ class Workspace:
         return Settings.from_toml(path) if path.exists() else Settings()
 
     @property
+    def folder(self) -> str:
+        return "" if self.asset == "vehicle" else self.asset
+
+    @property
     def tables(self) -> "Tables":
         from revalue.store.tables import Tables
 
-        return Tables(self.home / "tables")
+        return Tables(self.home / "tables" / self.folder)
 
     @property
     def versions(self) -> "Versions":
         from revalue.store.versions import Versions
 
-        return Versions(self.home / "models")
+        return Versions(self.home / self.folder / "models")
 
     @property
     def mlflow(self) -> Path:

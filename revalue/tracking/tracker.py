@@ -14,7 +14,7 @@ import pandas as pd
 from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 
-REGISTERED_MODEL = "revalue"
+REGISTERED_MODELS = {"vehicle": "revalue", "battery": "revalue-battery"}
 ALIAS = "champion"
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 
@@ -23,12 +23,12 @@ logging.getLogger("mlflow").setLevel(logging.ERROR)
 class Run:
     id: str
 
-    def log_model(self, folder: Path) -> str:
+    def log_model(self, folder: Path, code: str = "pyfunc.py") -> str:
         """Call it before `log_metrics`: MLflow logs a run's metrics again for each model."""
         with warnings.catch_warnings(action="ignore"):  # MLflow asks for a signature, but any columns may be given
             logged = mlflow.pyfunc.log_model(
                 name="model",
-                python_model=str(Path(__file__).with_name("pyfunc.py")),
+                python_model=str(Path(__file__).with_name(code)),
                 artifacts={"model": str(folder)},
                 pip_requirements=[f"revalue=={version('revalue')}"],
                 signature=False,
@@ -69,15 +69,15 @@ class Tracker:
 
     def crown(self, record: Record) -> None:
         """Register this version if it never was, and point the alias at it."""
-        client = self.connect()
-        if not client.search_registered_models(f"name = '{REGISTERED_MODEL}'"):
-            client.create_registered_model(REGISTERED_MODEL)
-        found = client.search_model_versions(f"name = '{REGISTERED_MODEL}' and run_id = '{record.run_id}'")
+        client, name = self.connect(), REGISTERED_MODELS[self.workspace.asset]
+        if not client.search_registered_models(f"name = '{name}'"):
+            client.create_registered_model(name)
+        found = client.search_model_versions(f"name = '{name}' and run_id = '{record.run_id}'")
         registered = next(iter(found), None) or client.create_model_version(
-            REGISTERED_MODEL,
+            name,
             record.model_uri,
             record.run_id,
             tags={"version": record.version},
             model_id=record.model_uri.removeprefix("models:/"),
         )
-        client.set_registered_model_alias(REGISTERED_MODEL, ALIAS, registered.version)
+        client.set_registered_model_alias(name, ALIAS, registered.version)

@@ -12,7 +12,8 @@ from revalue.model.cars import Cars
 from revalue.model.outlook import MIN_SERIES_MONTHS
 from revalue.model.pricer import Pricer
 from revalue.model.schema import Schema, fold, is_any_of
-from revalue.settings import Scenario, Strict
+from revalue.settings.scenarios import Scenario
+from revalue.settings.strict import Strict
 
 
 class Adjustment(Strict):

@@ -6,7 +6,7 @@ from benchmarks.robustness import corrupted
 from revalue import InputError
 from revalue.cleanse.scope import in_scope
 from revalue.reading.mapping import Features
-from revalue.settings import Scope
+from revalue.settings.training import Scope
 from revalue.training import screen
 
 

@@ -11,7 +11,8 @@ from benchmarks.splits import ROOT
 from revalue.crawl.sources import Source, choose
 from revalue.errors import InputError
 from revalue.reading.rows import read_rows
-from revalue.settings import Settings, Site
+from revalue.settings import Settings
+from revalue.settings.listings import Site
 
 EXAMPLES = Settings.from_toml(ROOT / "examples" / "listing-sites.toml")
 URL = "https://cars.example/list?page=1"

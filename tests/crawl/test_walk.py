@@ -13,7 +13,8 @@ from revalue.crawl.sources import Source
 from revalue.crawl.walk import walk
 from revalue.errors import InputError
 from revalue.fields import GROUP
-from revalue.settings import Crawling, Settings
+from revalue.settings import Settings
+from revalue.settings.listings import Crawling
 from revalue.simulate.adverts import Adverts
 from revalue.simulate.site import TROUBLES, Answer, Site
 

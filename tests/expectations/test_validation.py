@@ -7,7 +7,7 @@ from revalue.expectations.suites import Rule
 from revalue.expectations.validation import failures, validate
 from revalue.reading.delivery import read_market, read_sales
 from revalue.reading.mapping import Mapping
-from revalue.settings import Ingest
+from revalue.settings.training import Ingest
 
 HEADER = "date,price,mileage_km,model_year,registered_on,power_kw\n"
 GOOD = "2024-05-01,9000,50000,2019,2019-06-01,85\n"

@@ -16,7 +16,7 @@ from revalue.health.windows import last_window
 from revalue.model.cars import car_key
 from revalue.model.published import Model
 from revalue.reading.mapping import Features
-from revalue.settings import Gate, Scope
+from revalue.settings.training import Gate, Scope
 from revalue.training import train
 
 LAST_MONTH = "2025-04-01"

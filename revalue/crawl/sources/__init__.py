@@ -15,7 +15,8 @@ from revalue.crawl.sources import autoscout24, che168, css, otomoto, schema_org
 from revalue.errors import InputError
 from revalue.fields import ADVERT, GROUP, NEEDED_TO_VALUE
 from revalue.reading.mapping import Mapping
-from revalue.settings import Settings, Site
+from revalue.settings import Settings
+from revalue.settings.listings import Site
 
 Reader = Callable[[BeautifulSoup, str, Site], Page | None]
 KINDS: dict[str, tuple[Site, Reader]] = {

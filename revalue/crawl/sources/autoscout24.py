@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 
 from revalue.crawl.page import Card, Page, card
 from revalue.crawl.sources.embedded import at, following_page, listed, marked, page_props
-from revalue.settings import Site
+from revalue.settings.listings import Site
 
 SITE = Site(currency="EUR", decimal=".", cap=4000, bands=(0, 10_000, 20_000, 40_000, 100_000, 10_000_000))
 

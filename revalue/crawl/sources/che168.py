@@ -1,6 +1,6 @@
 """che168.com (Autohome), by price band in units of 10,000 yuan. It is all selectors, so settings can change any."""
 
-from revalue.settings import Site
+from revalue.settings.listings import Site
 
 WAN = 10_000
 

@@ -6,7 +6,7 @@ from urllib.parse import urldefrag, urljoin
 from bs4 import BeautifulSoup, Tag
 
 from revalue.crawl.page import Card, Page, card
-from revalue.settings import Selector, Site
+from revalue.settings.listings import Selector, Site
 
 
 def read_list(soup: BeautifulSoup, url: str, site: Site) -> Page | None:

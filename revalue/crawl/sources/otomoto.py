@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 
 from revalue.crawl.page import Card, Page, card
 from revalue.crawl.sources.embedded import at, following_page, listed, loaded, marked, page_props
-from revalue.settings import Site
+from revalue.settings.listings import Site
 
 # The bands are years: autovit's robots.txt forbids price filters.
 SITE = Site(currency="PLN", decimal=".", bands=(1900, 2010, 2015, 2020, 2100))

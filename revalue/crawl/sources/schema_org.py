@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from revalue.crawl.page import Card, Page, card
 from revalue.crawl.sources import css
 from revalue.crawl.sources.embedded import at, listed, marked, scripts
-from revalue.settings import Site
+from revalue.settings.listings import Site
 
 UNIT_CODES = {"KMT": "km", "SMI": "mi", "KWT": "kw", "BHP": "bhp", "N12": "ps", "CMQ": "cc", "LTR": "l"}
 

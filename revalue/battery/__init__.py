@@ -1,0 +1,1 @@
+"""Prices of retired EV batteries."""

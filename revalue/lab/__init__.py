@@ -1,0 +1,1 @@
+"""The papers' comparisons, on the user's own data."""

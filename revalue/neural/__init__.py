@@ -1,0 +1,1 @@
+"""What every PyTorch network here shares. It needs the `neural` extra."""
