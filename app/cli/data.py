@@ -7,6 +7,7 @@ import typer
 
 from revalue.app.cli.common import Home, MappingFile, Out, Reason, Reply, check_output
 from revalue.app.cli.listings import Accept, crawls_reply
+from revalue.app.cli.simulate import simulate  # noqa: F401
 from revalue.errors import InputError
 
 AsOf = Annotated[str | None, typer.Option(help="The date of a file that has no date column.")]
@@ -130,31 +131,3 @@ def export(
     rows = exporting.export(Workspace.at(home), table, version)
     write_table(rows, out)
     return Reply(f"Wrote {len(rows):,} rows of {table} to {out}.", {"table": table, "rows": len(rows), "out": out})
-
-
-def simulate(
-    out: Out,
-    rows: Annotated[int, typer.Option(min=1, max=20_000_000)] = 20_000,
-    months: Annotated[int, typer.Option(min=1, max=600)] = 36,
-    models: Annotated[int, typer.Option(min=1, max=3000)] = 60,
-    end: Annotated[str, typer.Option(help="The last month of sales.")] = "2025-12",
-    part: Annotated[
-        tuple[int, int] | None, typer.Option(help="Keep only these months, first and last, counting from 1.")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    home: Home = None,
-) -> Reply:
-    """Write a simulated market's sales. Its truth is in the columns named true_..."""
-    from revalue.months import label, month_of
-    from revalue.reading.writing import write_table
-    from revalue.simulate.market import Market
-    from revalue.valuation.request import parse_day
-
-    check_output(out)
-    first = month_of([parse_day(end, "--end")])[0] - months + 1
-    sales = Market.create(months, models, seed, label(first)).sales(rows, seed)
-    if part:
-        number = month_of(sales["date"]) - first + 1
-        sales = sales[(part[0] <= number) & (number <= part[1])]
-    write_table(sales, out)
-    return Reply(f"Wrote {len(sales):,} simulated sales to {out}.", {"rows": len(sales), "out": out, "simulated": True})
