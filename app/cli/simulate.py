@@ -9,6 +9,7 @@ from revalue.app.cli.common import Home, Out, Reply, check_output
 
 def simulate(
     out: Out,
+    batteries: Annotated[bool, typer.Option("--batteries", help="Retired battery packs, in place of cars.")] = False,
     rows: Annotated[int, typer.Option(min=1, max=20_000_000)] = 20_000,
     months: Annotated[int, typer.Option(min=1, max=600)] = 36,
     models: Annotated[int, typer.Option(min=1, max=3000)] = 60,
@@ -22,12 +23,16 @@ def simulate(
     """Write a simulated market's sales. Its truth is in the columns named true_..."""
     from revalue.months import label, month_of
     from revalue.reading.writing import write_table
+    from revalue.simulate.batteries import retired_packs
     from revalue.simulate.market import Market
     from revalue.valuation.request import parse_day
 
     check_output(out)
     first = month_of([parse_day(end, "--end")])[0] - months + 1
-    sales = Market.create(months, models, seed, label(first)).sales(rows, seed)
+    if batteries:
+        sales = retired_packs(rows, months, label(first), seed)
+    else:
+        sales = Market.create(months, models, seed, label(first)).sales(rows, seed)
     if part:
         number = month_of(sales["date"]) - first + 1
         sales = sales[(part[0] <= number) & (number <= part[1])]
