@@ -1,6 +1,6 @@
 """Every column that revalue knows, once: type, unit, range, header aliases and monotone direction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal
 
@@ -18,7 +18,7 @@ class Field:
     unit: str = ""
     low: float = -inf
     high: float = inf
-    direction: int = 0  # -1: the RV ratio never rises with it; +1: it never falls
+    direction: int = 0  # -1: the RV ratio, or a pack's price, never rises with it; +1: it never falls
     aliases: str = ""  # headers, split by "|", that `revalue init` proposes for it
 
     @property
@@ -78,7 +78,30 @@ VEHICLE = _registry(
     _money("contract_rv", "residualvalue|contractresidual"),
     Field("purchase_option", "text", aliases="buyoption"),
 )
+
+BATTERY = _registry(
+    *(VEHICLE[name] for name in ("id", "date", "price")),
+    Field("pack_id", "text", aliases="serial|serialnumber|batteryid"),
+    Field("battery_type", "text", "name", aliases="type|packtype|model|chemistry"),
+    Field("capacity_kwh", "number", "spec", "kwh", 0.1, 2000, direction=1, aliases="capacity|batterycapacity|kwh"),
+    Field("service_hours", "number", "use", "hours", 0, 500_000, direction=-1, aliases="servicetime|hours"),
+    Field("cycles", "number", "use", low=0, high=100_000, direction=-1, aliases="cyclenumber|cyclecount"),
+    Field("wear", "number", "use", low=0, high=10, direction=-1, aliases="appearanceweardegree|weardegree"),
+    Field("repairs", "number", "use", low=0, high=100, direction=-1, aliases="repairtimes|repaircount"),
+    replace(VEHICLE["battery_health"], name="health", aliases="soh|stateofhealth|batteryhealth"),
+    *(_money(f"{metal}_price", metal, direction=1) for metal in ("nickel", "cobalt", "manganese", "lithium")),
+    Field("retired_quantity", "number", low=0, high=1e12, direction=-1, aliases="retiredbatteryquantity"),
+    # A change in percent, as in the paper, or a level.
+    *(Field(f"{age}_price_index", "number", unit="percent", low=-100, high=100_000, direction=1,
+            aliases=f"{age}batterypriceindex") for age in ("new", "retired")),
+)
 # fmt: on
+
+# The paper's 13, in its order.
+FACTORS = tuple(name for name, field in BATTERY.items() if field.direction)
+# Market series of these names belong to the battery model.
+BATTERY_SERIES = FACTORS[FACTORS.index("nickel_price") :]
+FIELDS: dict[Asset, dict[str, Field]] = {"vehicle": VEHICLE, "battery": BATTERY}
 
 # A market file has a column for each series, or names the series in each row.
 MARKET = _registry(
@@ -86,7 +109,7 @@ MARKET = _registry(
     Field("published_on", "date"),
     Field("segment", "text"),
     Field("series", "text"),
-    Field("value", "number", low=1e-9, high=1e15),
+    Field("value", "number", unit="percent", low=1e-9, high=1e15),
 )
 
 # What a listing has besides the car.
@@ -101,3 +124,7 @@ LEASE_FIELDS = ("end_date", "term_months", "km_per_year", "contract_rv", "purcha
 # Each inner tuple is one need, met by any of its fields.
 NEEDED_TO_VALUE = (("mileage_km",), AGE_FIELDS)
 NEEDED_TO_TRAIN = (("price",), ("date",), *NEEDED_TO_VALUE)
+TRAINING_NEEDS: dict[Asset, tuple[tuple[str, ...], ...]] = {
+    "vehicle": NEEDED_TO_TRAIN,
+    "battery": (("price",), ("capacity_kwh",), ("health",)),
+}
