@@ -15,17 +15,23 @@ MEASURES = ["cars", "mse", "rmse", "mae", "r2", "within_5", "within_10", "median
 
 def scores(rounds: list[Round], stock: Stock) -> pd.DataFrame:
     """`honest` is on the same observed prices in every round. `paper` is on prices corrected or removed by then."""
-    quartiles = [0, *(float(f"{edge:.2g}") for edge in stock.cars["price"].quantile([0.25, 0.5, 0.75])), np.inf]
-    edges = list(stock.context.settings.reprice.bands or np.unique(quartiles))
-    labels = [f"{low:.12g}-{high:.12g}".replace("-inf", "-up") for low, high in pairwise(edges)]
-    rows = []
+    edges, rows = band_edges(stock.cars["price"], stock.context.settings.reprice.bands), []
     for each in rounds:
         for figure, cars in (("honest", each.untouched), ("paper", each.cars)):
             test = cars[cars[PART] == "test"]
-            bands = test.groupby(pd.cut(test["price"], edges, labels=labels, include_lowest=True))
-            for band, scored in [("all", test), *bands]:
+            for band, scored in [("all", test), *test.groupby(in_bands(test["price"], edges))]:
                 rows.append({"round": each.number, "figure": figure, "band": band} | _measures(scored))
     return pd.DataFrame(rows, columns=["round", "figure", "band", *MEASURES])
+
+
+def band_edges(prices: pd.Series, chosen: tuple[float, ...]) -> list[float]:
+    quartiles = [0, *(float(f"{edge:.2g}") for edge in prices.quantile([0.25, 0.5, 0.75])), np.inf]
+    return list(chosen or np.unique(quartiles))
+
+
+def in_bands(prices: pd.Series, edges: list[float]) -> pd.Series:
+    labels = [f"{low:.12g}-{high:.12g}".replace("-inf", "-up") for low, high in pairwise(edges)]
+    return pd.cut(prices, edges, labels=labels, include_lowest=True)
 
 
 def validation_error(each: Round) -> float:

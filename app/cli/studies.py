@@ -1,0 +1,64 @@
+"""The command that runs one of the papers' comparisons."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from revalue.app.cli.common import Home, Reply
+from revalue.app.cli.data import check_files
+from revalue.errors import InputError
+from revalue.lab import studies
+
+ONCE_OR_EACH = "Once for all files, or once for each."
+
+
+def study(
+    name: Annotated[str, typer.Argument(help=", ".join(studies.NAMES))],
+    files: Annotated[list[Path] | None, typer.Argument(help="Default: the stored sales. Files are not stored.")] = None,
+    mapping: Annotated[list[Path] | None, typer.Option(help=f"A TOML file that maps columns. {ONCE_OR_EACH}")] = None,
+    as_of: Annotated[list[str] | None, typer.Option(help=f"The date of an undated file. {ONCE_OR_EACH}")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="Also write the report to this .html file.")] = None,
+    rows: Annotated[int | None, typer.Option(help="Sample larger data down to this. Default: 30,000.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="The most that a network trains for.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Of the networks.")] = None,
+    labels: Annotated[str | None, typer.Option(help="anomalies: the column that marks wrong prices.")] = None,
+    planted: Annotated[float | None, typer.Option(help="anomalies: the share made wrong. Default: 0.003.")] = None,
+    photos: Annotated[str | None, typer.Option(help="The column of image files. Default: photos.")] = None,
+    backbone: Annotated[str | None, typer.Option(help="photos: a Hugging Face image model, or its folder.")] = None,
+    detector: Annotated[str | None, typer.Option(help="photos: likewise, a detector of cars; or none.")] = None,
+    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="photos: train the backbone too.")] = False,
+    home: Home = None,
+) -> Reply:
+    """Compare the papers' methods with the production model, on your own data."""
+    from revalue.flows.servers import orchestration
+    from revalue.lab.options import Options
+    from revalue.store.workspace import Workspace
+
+    given = {"rows": rows, "epochs": epochs, "batch_size": batch_size, "labels": labels, "planted": planted}
+    given |= {"photos": photos, "backbone": backbone, "detector": detector, "fine_tune": fine_tune}
+    options = Options.checked(**{key: value for key, value in given.items() if value is not None})
+    check_files(*files or [], *mapping or [])
+    if out and (out.suffix.lower() != ".html" or not out.parent.is_dir()):
+        raise InputError(f"Cannot write the report to {out}. Give a name that ends in .html, in a folder that exists.")
+    studies.load(name)
+    workspace = Workspace.at(home)
+    with orchestration(workspace) as server:
+        from revalue.flows.study import study
+        from revalue.lab.page import as_words, standings
+        from revalue.lab.splits import describe
+
+        server.wait()
+        done = study(workspace.home, name, files or [], mapping or [], as_of or [], options)
+    findings, report = done.findings, shutil.copy(done.report, out) if out else done.report
+    contenders = [
+        {"name": name, "metrics": result.metrics, "model_uri": done.models.get(name)}
+        for name, result in findings.results.items()
+    ]
+    data = {"run_id": done.run_id, "contenders": contenders, "differences": findings.differences}
+    table, split = as_words(standings(findings)).to_string(index=False), describe(findings.windows)
+    return Reply(
+        f"{table}\n{split}. MLflow run {done.run_id}.\nReport: {report}",
+        data | {"split": split, "left_out": findings.bench.left_out, "report": report},
+    )

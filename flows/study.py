@@ -1,0 +1,30 @@
+"""One of the papers' comparisons."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from prefect import flow
+
+from revalue.lab import studies
+from revalue.lab.options import Options
+from revalue.lab.study import Findings
+from revalue.store.workspace import Workspace
+from revalue.tasks.study import contend, gather, judge, record
+
+
+@dataclass(frozen=True)
+class Studied:
+    findings: Findings
+    run_id: str
+    report: Path
+    models: dict[str, str]  # MLflow's address of each contender's
+
+
+@flow(flow_run_name="{name}")
+def study(home: Path, name: str, files: list[Path], mappings: list[Path], days: list[str], options: Options) -> Studied:
+    workspace, declared = Workspace.at(home), studies.load(name)
+    bench = gather(workspace, declared, files, mappings, days, options)
+    windows = declared.split(bench.rows, bench.seed)
+    folds = [contend(declared, bench, windows, fold) for fold in range(len(windows))]
+    findings = judge(bench, windows, folds)
+    return Studied(findings, *record(workspace, name, declared, findings))

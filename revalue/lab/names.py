@@ -1,0 +1,40 @@
+"""A car's name, as the deep-learning paper has it: its model, or its make where the model is rare."""
+
+import numpy as np
+import pandas as pd
+
+from revalue.model.schema import folded
+from revalue.settings.strict import Strict
+
+MIN_ROWS = 20
+
+
+class Names(Strict):
+    keys: tuple[str, ...]  # the first is the whole market's, for a make that is rare too
+
+    @classmethod
+    def learn(cls, rows: pd.DataFrame) -> "Names":
+        counts = pd.Series(_keys(rows)[1:].ravel()).value_counts()
+        return cls(keys=("", *counts.index[counts >= MIN_ROWS]))
+
+    def places(self, rows: pd.DataFrame) -> np.ndarray:
+        market, make, model = (pd.Index(self.keys).get_indexer(keys) for keys in _keys(rows))
+        return np.select([model >= 0, make >= 0], [model, make], market)
+
+    def moments(self, rows: pd.DataFrame, target: np.ndarray) -> np.ndarray:
+        """Each name's mean and standard deviation. A make's are over all its models; a name with few rows has none."""
+        groups = pd.Series(np.tile(target, 3)).groupby(_keys(rows).ravel())
+        found = groups.agg(["mean", "std"])[(groups.size() >= MIN_ROWS) & (groups.std() > 0)]
+        keys = pd.Series(self.keys)
+        own, make = (found.reindex(each).to_numpy() for each in (keys, keys.str.replace(r"\n.*", "", regex=True)))
+        return np.where(np.isnan(own), np.where(np.isnan(make), [target.mean(), target.std() or 1], make), own)
+
+    def standard(self, known: pd.DataFrame, rows: pd.DataFrame, column: str) -> np.ndarray:
+        """How many standard deviations each of `rows` is from the mean of the `known` rows of its name."""
+        mean, spread = self.moments(known, known[column].to_numpy())[self.places(rows)].T
+        return (rows[column].to_numpy() - mean) / spread
+
+
+def _keys(rows: pd.DataFrame) -> np.ndarray:
+    makes, models = (np.array(texts, object)[places] for places, texts in map(folded, (rows["make"], rows["model"])))
+    return np.array([makes * 0, " " + makes, " " + makes + "\n" + models])
