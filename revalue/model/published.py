@@ -67,8 +67,7 @@ class Model:
             frame.to_parquet(folder / f"{name}.parquet", index=False)
         for trees in pricer.trees.values():
             trees.save(folder)
-        checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir())}
-        (folder / "checksums.json").write_text(json.dumps(checksums, indent=1))
+        seal(folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
@@ -110,6 +109,11 @@ def _as_tables(frame: pd.DataFrame) -> list[Table]:
         )
         for row in frame.itertuples()
     ]
+
+
+def seal(folder: Path) -> None:
+    checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir())}
+    (folder / "checksums.json").write_text(json.dumps(checksums, indent=1))
 
 
 def verify(folder: Path) -> None:

@@ -4,6 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from revalue.errors import InputError
 from revalue.model.outlook import Outlook
 from revalue.model.pricer import Estimate
 from revalue.settings.strict import Strict
@@ -19,15 +20,37 @@ TAIL_POWER = 1 / 4  # past the worst error seen, errors thin out like a Student-
 MIN_THINNESS_WEIGHTS = np.array([0.1, 0.1, 0.5, 0.1, 0.25])
 
 
-class Ranges(Strict):
+class Scores(Strict):
+    """Errors that were made on unseen sales, about their median, as quantiles."""
+
+    scores: list[float]
+    count: int
+
+    @staticmethod
+    def of(errors: np.ndarray) -> "Scores":
+        shares = np.linspace(0, 1, min(len(errors), MAX_SCORES))
+        return Scores(scores=np.quantile(errors - np.median(errors), shares).tolist(), count=len(errors))
+
+    def score(self, share: float) -> float:
+        """The conformal rank, which allows for a finite sample."""
+        tail, least = min(share, 1 - share), 1 / (self.count + 1)
+        rank = (max(tail, least) - least) / max(1 - 2 * least, least)
+        score = np.interp(rank if share < 0.5 else 1 - rank, np.linspace(0, 1, len(self.scores)), self.scores)
+        return float(score) * max(least / tail, 1) ** TAIL_POWER
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"The level must be between 0 and 1, as in 0.9 for a 90% range; it is {level:g}.")
+
+
+class Ranges(Scores):
     """An error's expected size is a constant, plus a curve in `drop`, plus weights on thin support."""
 
     base: float
     knots: list[float]
     slopes: list[float]
     thinness: list[float]
-    scores: list[float]  # quantiles of error over expected size
-    count: int
 
     @classmethod
     def learn(cls, errors: np.ndarray, drop: np.ndarray, thin: np.ndarray, natural: np.ndarray) -> "Ranges":
@@ -45,14 +68,12 @@ class Ranges(Strict):
             capped = np.minimum(np.abs(errors), 3 * size)  # a mistyped price must not widen its whole class
             weights = floor + nnls(causes / size[:, None], (capped - causes @ floor) / size)[0]
             size = causes @ weights
-        scores = (errors / size)[natural]
         return cls(
             base=weights[0],
             knots=knots.tolist(),
             slopes=weights[1 : len(knots)].tolist(),
             thinness=weights[len(knots) :].tolist(),
-            scores=np.quantile(scores - np.median(scores), np.linspace(0, 1, min(len(scores), MAX_SCORES))).tolist(),
-            count=len(scores),
+            **Scores.of((errors / size)[natural]).model_dump(),
         )
 
     def size(self, estimate: Estimate) -> np.ndarray:
@@ -65,7 +86,7 @@ class Ranges(Strict):
 
     def offset(self, share: float, estimate: Estimate, variance: np.ndarray) -> np.ndarray:
         """The log of the price that this share of sales falls below, over the value."""
-        score = self._score(share)
+        score = self.score(share)
         own = self._width(abs(score), estimate, MAX_WIDENING if share > 0.5 else np.inf)
         return np.sign(share - 0.5) * np.sqrt(own**2 + NormalDist().inv_cdf(share) ** 2 * variance)
 
@@ -73,13 +94,6 @@ class Ranges(Strict):
         """The outer half-percent of errors is capped, as mistyped prices rather than sales."""
         scores, sizes = np.clip(self.scores, *np.quantile(self.scores, [0.005, 0.995])), np.linspace(0, 1, 51)
         return np.interp(self.size(estimate), sizes, np.log(np.exp(np.outer(sizes, scores)).mean(axis=1)))
-
-    def _score(self, share: float) -> float:
-        """The conformal rank, which allows for a finite sample."""
-        tail, least = min(share, 1 - share), 1 / (self.count + 1)
-        rank = (max(tail, least) - least) / max(1 - 2 * least, least)
-        score = np.interp(rank if share < 0.5 else 1 - rank, np.linspace(0, 1, len(self.scores)), self.scores)
-        return float(score) * max(least / tail, 1) ** TAIL_POWER
 
     def _width(self, score: float, estimate: Estimate, steepest: float) -> np.ndarray:
         by_wear = _ramps(np.array(self.knots), estimate.drop) @ np.minimum(score * np.array(self.slopes), steepest)

@@ -33,7 +33,7 @@ class XGBoost:
     file: ClassVar[str] = "xgboost.ubj"
 
     @classmethod
-    def fit(cls, examples: Examples, seed: int, threads: int) -> Self:
+    def fit(cls, examples: Examples, seed: int, threads: int, rounds: int = 150, **changes: float) -> Self:
         import xgboost
 
         settings = {
@@ -47,7 +47,7 @@ class XGBoost:
             "nthread": threads,
         }
         table = xgboost.QuantileDMatrix(examples.features, examples.target, weight=examples.weights, nthread=threads)
-        return cls(xgboost.train(settings, table, 150))
+        return cls(xgboost.train(settings | changes, table, rounds))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
