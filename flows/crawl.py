@@ -3,22 +3,24 @@
 from pathlib import Path
 
 import pandas as pd
-from prefect import flow
 
+from revalue.crawl.partitions import partitions
 from revalue.crawl.searches import Groups
 from revalue.crawl.sources import Source, choose
-from revalue.errors import RevalueError
+from revalue.errors import Halted
+from revalue.flows.watching import watched
+from revalue.flows.workers import workers
 from revalue.listings import sightings
 from revalue.listings.crawl import CrawlRecord
 from revalue.store.workspace import Workspace
-from revalue.tasks.crawl import fetch, journal_of, typed
+from revalue.tasks.crawl import Visit, fetch, journal_of, known_cards, typed
 from revalue.tasks.ingest import validate
 from revalue.tasks.listings import read_listings, store_crawls
 from revalue.valuation.request import parse_day
 
 
-class Failed(RevalueError):
-    """A source's latest crawl failed its checks. Raised so that the flow run shows as failed."""
+class Failed(Halted):
+    """A source's latest crawl failed its checks."""
 
     def __init__(self, records: list[CrawlRecord]) -> None:
         super().__init__(" ".join(record.trouble for record in _latest(records)).strip())
@@ -29,25 +31,36 @@ def day_of(as_of: str | None) -> pd.Timestamp:
     return parse_day(as_of) if as_of else pd.Timestamp.today().normalize()
 
 
-def crawl_source(
-    workspace: Workspace, source: Source, day: pd.Timestamp, groups: Groups | None = None, accept: bool = False
-) -> CrawlRecord:
-    crawled = typed(workspace, source, day, fetch(workspace, source, day, groups), groups is None)
-    (record,) = store_crawls(workspace, [crawled], accept)
-    if not crawled.cut_short:  # else another run today fetches only what is missing
-        journal_of(workspace, source, day, groups is None).discard()
-    return record
+def crawl_sources(
+    workspace: Workspace, wanted: list[tuple[Source, Groups | None]], day: pd.Timestamp, accept: bool = False
+) -> list[CrawlRecord]:
+    """Sources that share a host stay in one partition, so that no site is asked faster than its delay."""
+    visits = [Visit(source, known_cards(workspace, source, day), groups) for source, groups in wanted]
+    parts = [[visits[place] for place in places] for places in partitions([source for source, _ in wanted])]
+    records = []
+    with workers(workspace.settings) as pool:
+        fetching = [
+            pool.submit(fetch, home=workspace.home, settings=workspace.settings.crawl, visits=part, day=day)
+            for part in parts
+        ]
+        for part, harvests in zip(parts, fetching, strict=True):
+            for visit, harvest in zip(part, harvests.result(), strict=True):
+                crawled = typed(workspace, visit.source, day, harvest, visit.groups is None)
+                records += store_crawls(workspace, [crawled], accept)
+                if not crawled.cut_short:  # else another run today fetches only what is missing
+                    journal_of(workspace, visit.source, day, visit.groups is None).discard()
+    return records
 
 
-@flow
+@watched
 def crawl(home: Path, source: str | None = None, as_of: str | None = None, accept: bool = False) -> list[CrawlRecord]:
     workspace, day = Workspace.at(home), day_of(as_of)
     with workspace.writing():
         sources = choose(workspace.settings, source)
-        return _unless_failed([crawl_source(workspace, each, day, accept=accept) for each in sources])
+        return _unless_failed(crawl_sources(workspace, [(each, None) for each in sources], day, accept))
 
 
-@flow
+@watched
 def ingest_listings(
     home: Path,
     files: list[Path],

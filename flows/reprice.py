@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from prefect import flow
 
 from revalue.crawl.searches import Groups
 from revalue.crawl.sources import Source
-from revalue.flows.crawl import crawl_source, day_of
+from revalue.flows.crawl import crawl_sources, day_of
+from revalue.flows.watching import watched
 from revalue.listings.crawl import CrawlRecord
 from revalue.reprice.rounds import flagged, groups_to_recrawl
 from revalue.reprice.scores import best, scores, summarise
@@ -36,14 +36,13 @@ class Repriced:
 def recrawl_groups(workspace: Workspace, flags: pd.DataFrame, day: pd.Timestamp) -> list[CrawlRecord]:
     """Only sources in the settings are visited. For any other, its latest stored crawl is the recrawl."""
     sites = workspace.settings.sources
-    return [
-        crawl_source(workspace, Source.of(name, sites[name]), day, Groups(groups))
-        for name, groups in groups_to_recrawl(flags).items()
-        if name in sites
-    ]
+    flagged_groups = {name: groups for name, groups in groups_to_recrawl(flags).items() if name in sites}
+    return crawl_sources(
+        workspace, [(Source.of(name, sites[name]), Groups(groups)) for name, groups in flagged_groups.items()], day
+    )
 
 
-@flow
+@watched
 def reprice(home: Path, as_of: str | None = None, recrawl: bool = True) -> Repriced:
     workspace, day = Workspace.at(home), day_of(as_of)
     with workspace.writing():

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from prefect import flow
-
+from revalue.errors import Halted
 from revalue.flows.ingest import feed_from_listings, load_files
+from revalue.flows.training import train_candidate
+from revalue.flows.watching import watched
 from revalue.settings.training import Recipe
 from revalue.store.history import Loaded
 from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
-from revalue.tasks.backtest import back_test
-from revalue.tasks.cleanse import apply_scope, cleanse, gather
-from revalue.tasks.fit import fit_before_window, fit_candidates, fit_winner
+from revalue.tasks.cleanse import gather
 from revalue.tasks.gate import health_gate
 from revalue.tasks.publish import alias_champion, publish
 from revalue.tasks.report import report
@@ -27,9 +26,13 @@ class Outcome:
     record: Record | None = None  # none if there was nothing new
     quarantined: list[str] = field(default_factory=list)
 
+    @property
+    def nothing_new(self) -> bool:
+        return self.record is None
 
-class Stopped(Exception):
-    """The gate refused or held the model. Raised so that the flow run shows as failed."""
+
+class Stopped(Halted):
+    """The gate refused or held the model."""
 
     def __init__(self, outcome: Outcome, record: Record) -> None:
         super().__init__(record.why_stopped)
@@ -39,10 +42,10 @@ class Stopped(Exception):
 def warm_up(workspace: Workspace) -> None:
     """Slow first steps that need no Prefect server, for while it starts."""
     import_learners()
-    Tracker(workspace).connect()
+    Tracker(workspace).check()
 
 
-@flow
+@watched
 def retrain(
     home: Path,
     files: list[Path],
@@ -57,14 +60,9 @@ def retrain(
         if workspace.versions.has_judged(snapshot.fingerprint):
             alias_champion(workspace)
             return Outcome(loaded)
-        scoped = apply_scope(snapshot)
-        # Each of the three cleanses and fits on its own rows alone, so they can run side by side.
-        fits = cleanse.submit(scoped), fit_candidates.submit(scoped), fit_before_window.submit(scoped)
-        cleansed, choice, pricer = fits[0].result(), fits[1].result(), fits[2].result()
-        tested = back_test(pricer, scoped.window, choice)
-        model = fit_winner(cleansed, choice, tested, workspace.versions.next_name)
-        evidence, checks, quarantined = health_gate(workspace, model, cleansed, choice, tested)
-        draft = report(workspace, evidence, checks, cleansed)
+        new = train_candidate(workspace, snapshot, workspace.versions.next_name)
+        evidence, checks, quarantined = health_gate(workspace, new.model, new.cleansed, new.choice, new.tested)
+        draft = report(workspace, evidence, checks, new.cleansed)
         record = log_retrain(workspace, draft, evidence)
         publish(workspace, draft.folder, record)
         alias_champion(workspace)

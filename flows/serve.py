@@ -7,6 +7,9 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
+
+from filelock import FileLock
 
 from revalue.flows.servers import HOST
 
@@ -18,9 +21,15 @@ def serve_prefect(port: int, with_ui: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    # Two servers must not create or migrate one database at once.
+    starting = FileLock(Path(os.environ["PREFECT_HOME"], "start.lock"), thread_local=False)
+    starting.acquire()
     server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=not with_ui), HOST, port, log_level="warning"))
 
     def stop_with_parent() -> None:
+        while not server.started:
+            time.sleep(0.05)
+        starting.release()
         sys.stdin.read()
         time.sleep(SETTLE_SECONDS)
         server.should_exit = True

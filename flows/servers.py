@@ -1,5 +1,9 @@
-"""The workspace's own Prefect and MLflow servers, on loopback. Import this before Prefect or MLflow."""
+"""The workspace's Prefect and MLflow servers: those in its settings, or its own on loopback.
 
+Import this before Prefect or MLflow.
+"""
+
+import json
 import os
 import secrets
 import socket
@@ -7,18 +11,21 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
+from revalue.disk import is_held, write_text
 from revalue.errors import InputError, RevalueError
 from revalue.store.workspace import Workspace
 
 HOST = "127.0.0.1"
+PASSWORD_FILE = "prefect/password"
 START_SECONDS = 180
+ANSWER_SECONDS = 15
 STOP_SECONDS = 20
 PRIVATE = {
     "DO_NOT_TRACK": "1",
@@ -41,14 +48,27 @@ QUIET = {
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
     "PREFECT_TASKS_DEFAULT_NO_CACHE": "true",
 }
+# A server that is down should fail a run in seconds, not the minutes that MLflow's own retries take.
+PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+CREDENTIALS = {
+    "prefect": ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY", "PREFECT_API_SSL_CERT_FILE"),
+    "mlflow": (
+        "MLFLOW_TRACKING_USERNAME",
+        "MLFLOW_TRACKING_PASSWORD",
+        "MLFLOW_TRACKING_TOKEN",
+        "MLFLOW_TRACKING_SERVER_CERT_PATH",
+        "MLFLOW_S3_ENDPOINT_URL",
+    ),
+}
 
 
 def configure(workspace: Workspace) -> None:
     """Settings meant for the user's other Prefect and MLflow projects must not send this one's data there."""
-    for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW_"))]:
+    kept = [name for key, names in CREDENTIALS.items() if getattr(workspace.settings.servers, key) for name in names]
+    for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW_")) and name not in kept]:
         del os.environ[name]
     bypass = ",".join(filter(None, [HOST, os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
-    os.environ |= PRIVATE | QUIET | {"PREFECT_HOME": str(workspace.home / "prefect"), "no_proxy": bypass}
+    os.environ |= PRIVATE | QUIET | PATIENCE | {"PREFECT_HOME": str(workspace.home / "prefect"), "no_proxy": bypass}
 
 
 @dataclass(frozen=True)
@@ -58,16 +78,22 @@ class Server:
     process: subprocess.Popen[bytes] | None = None
     log: Path | None = None
 
+    @property
+    def stopped(self) -> bool:
+        return self.process is not None and self.process.poll() is not None
+
     def wait(self) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        with httpx.Client(trust_env=False) as client:
-            while time.monotonic() < deadline and (self.process is None or self.process.poll() is None):
+        deadline = time.monotonic() + (START_SECONDS if self.log else ANSWER_SECONDS)
+        with httpx.Client(trust_env=not self.url.startswith(f"http://{HOST}:")) as client:
+            while time.monotonic() < deadline and not self.stopped:
                 try:
-                    if client.get(self.url + self.health).is_success:
+                    if client.get(self.url + self.health).status_code < 500:
                         return
                 except httpx.TransportError:
-                    time.sleep(0.05)
-        raise RevalueError(f"The server at {self.url} did not start. See {self.log or 'its log'}.")
+                    pass
+                time.sleep(0.05 if self.process else 1)
+        cure = f"See {self.log}." if self.log else "Start it, or correct servers.prefect in revalue.toml."
+        raise RevalueError(f"The server at {self.url} does not answer. {cure}")
 
 
 def free_port(wanted: int = 0) -> int:
@@ -104,60 +130,109 @@ def _child(url: str, health: str, log: Path, *arguments: str, **environment: str
 
 
 @contextmanager
-def prefect_server(workspace: Workspace, port: int = 0, with_ui: bool = False) -> Iterator[Server]:
-    port = free_port(port)
-    url, log = f"http://{HOST}:{port}", workspace.home / "prefect" / "server.log"
-    settings = {"PREFECT_API_URL": f"{url}/api", "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": url}
-    if with_ui:
-        settings["PREFECT_UI_STATIC_DIRECTORY"] = str(log.with_name(f"ui-{port}"))
-    with _child(url, "/api/health", log, "prefect-ui" if with_ui else "prefect", str(port), **settings) as server:
-        yield server
+def prefect_server(
+    workspace: Workspace, port: int = 0, with_ui: bool = False, password: str | None = None
+) -> Iterator[Server]:
+    """The one in the settings, else the one that another command shares, else a new one."""
+    log = workspace.home / "prefect" / "server.log"
+    if api := workspace.settings.servers.prefect:
+        url = api.removesuffix("/api")
+        os.environ["PREFECT_API_URL"] = api if "/api/" in api else f"{url}/api"
+        yield Server(url, "/api/health")
+    elif running := _shared(workspace, "prefect"):
+        os.environ |= running
+        yield Server(running["PREFECT_API_URL"].removesuffix("/api"), "/api/health", log=log)
+    else:
+        port = free_port(port)
+        url = f"http://{HOST}:{port}"
+        client = {"PREFECT_API_URL": f"{url}/api"} | ({"PREFECT_API_AUTH_STRING": password} if password else {})
+        settings = {"PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": url}
+        settings |= {"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}
+        settings |= {"PREFECT_UI_STATIC_DIRECTORY": str(log.with_name(f"ui-{port}"))} if with_ui else {}
+        os.environ |= client
+        with (
+            _child(url, "/api/health", log, "prefect-ui" if with_ui else "prefect", str(port), **settings) as server,
+            _sharing(workspace, "prefect", client) if with_ui else nullcontext(),
+        ):
+            yield server
 
 
 @contextmanager
 def mlflow_server(workspace: Workspace, port: int) -> Iterator[Server]:
+    if url := workspace.settings.servers.mlflow:
+        yield Server(url, "/health")
+        return
     port = free_port(port)
-    log = workspace.mlflow / "server.log"
-    with _child(f"http://{HOST}:{port}", "/health", log, "mlflow", str(port), workspace.mlflow_uri) as server:
+    url, log = f"http://{HOST}:{port}", workspace.mlflow / "server.log"
+    with (
+        _sharing(workspace, "mlflow", {"url": url}),
+        _child(url, "/health", log, "mlflow", str(port), workspace.mlflow_uri) as server,
+    ):
         yield server
 
 
+def new_password() -> str:
+    """Other users of this machine can reach loopback too."""
+    return f"revalue:{secrets.token_hex(16)}"
+
+
+def lasting_password(workspace: Workspace) -> str:
+    """For a server that runs deployments: whoever can change one can run code as this user."""
+    file = workspace.home / PASSWORD_FILE
+    if not file.exists():
+        write_text(file, new_password(), 0o600)
+    return file.read_text().strip()
+
+
+def links(workspace: Workspace) -> dict[str, str]:
+    """The address of each UI that is set or running."""
+    servers = workspace.settings.servers
+    found = {
+        "prefect": (servers.prefect or _shared(workspace, "prefect").get("PREFECT_API_URL", "")).removesuffix("/api"),
+        "mlflow": servers.mlflow or _shared(workspace, "mlflow").get("url", ""),
+    }
+    return {name: url for name, url in found.items() if url}
+
+
 @contextmanager
-def shared(workspace: Workspace, server: Server) -> Iterator[None]:
-    """Tell the workspace's other commands to use this server, for as long as this process lives."""
-    with FileLock(workspace.home / "prefect" / "shared.lock", timeout=5):
-        (workspace.home / "prefect" / "shared.url").write_text(server.url)
+def _sharing(workspace: Workspace, name: str, how_to_reach: dict[str, str]) -> Iterator[None]:
+    """Tell the workspace's other commands of a server, for as long as this process lives."""
+    write_text(workspace.home / name / "shared.json", json.dumps(how_to_reach), 0o600)
+    with FileLock(workspace.home / name / "shared.lock", timeout=5):
         yield
 
 
-def shared_server(workspace: Workspace) -> Server | None:
-    (workspace.home / "prefect").mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(workspace.home / "prefect" / "shared.lock", timeout=0):
-            return None
-    except Timeout:
-        return Server((workspace.home / "prefect" / "shared.url").read_text(), "/api/health")
+def _shared(workspace: Workspace, name: str) -> dict[str, str]:
+    folder = workspace.home / name
+    return json.loads((folder / "shared.json").read_bytes()) if is_held(folder / "shared.lock") else {}
 
 
 @contextmanager
-def orchestration(workspace: Workspace) -> Iterator[Server]:
-    """Lock the workspace and give its flows a server. Import the flow, then `wait`, so that the two overlap."""
-    _ = workspace.settings  # a bad setting should stop the command before a server starts
-    with workspace.writing():
+def orchestration(workspace: Workspace, lock: bool = True) -> Iterator[Server]:
+    """Give flows a server, and lock the workspace. Import the flow, then `wait`, so that the two overlap."""
+    _ = workspace.settings  # a bad setting should stop the command before anything is made
+    workspace.create()
+    with workspace.writing() if lock else nullcontext():
         configure(workspace)
-        if running := shared_server(workspace):
-            os.environ["PREFECT_API_URL"] = f"{running.url}/api"
-            yield running
-            return
-        # Other users of this machine can reach loopback too.
-        password = f"revalue:{secrets.token_hex()}"
-        os.environ |= {"PREFECT_SERVER_API_AUTH_STRING": password, "PREFECT_API_AUTH_STRING": password}
-        with prefect_server(workspace) as server:
-            os.environ["PREFECT_API_URL"] = f"{server.url}/api"
+        with prefect_server(workspace, password=new_password()) as server, explaining_prefect():
             try:
                 yield server
             finally:
                 _flush()
+
+
+@contextmanager
+def explaining_prefect() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = next((each for each in (error, error.__cause__) if isinstance(each, httpx.HTTPError)), None)
+        if cause is None or isinstance(error, RevalueError):
+            raise
+        status = cause.response.status_code if isinstance(cause, httpx.HTTPStatusError) else None
+        cure = "Check PREFECT_API_AUTH_STRING." if status == 401 else "Check it and its database, then run this again."
+        fault = f"answers {status}" if status else "cannot be reached"
+        raise RevalueError(f"Prefect at {os.environ['PREFECT_API_URL']} {fault}. {cure}") from error
 
 
 def _flush() -> None:

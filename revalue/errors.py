@@ -7,3 +7,7 @@ class RevalueError(Exception):
 
 class InputError(RevalueError, ValueError):
     """A file, row or setting is at fault. The message names it, and the cure."""
+
+
+class Halted(RevalueError):
+    """A health check stopped the run. Raised so that the flow run shows as failed."""

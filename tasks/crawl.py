@@ -2,6 +2,8 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 from prefect import task
@@ -17,26 +19,45 @@ from revalue.listings.crawl import Crawl, keys
 from revalue.listings.life import no_listings
 from revalue.reading.delivery import check_market
 from revalue.reading.mapping import Mapping
+from revalue.settings.listings import Crawling
 from revalue.store.listings import Book
 from revalue.store.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
+class Visit:
+    """No dataclass, or Prefect would walk through every known card."""
+
+    def __init__(self, source: Source, known: dict[str, str], groups: Groups | None) -> None:
+        self.source, self.known, self.groups = source, known, groups
+
+
 def journal_of(workspace: Workspace, source: Source, day: pd.Timestamp, whole: bool) -> Journal:
     return Journal(workspace.home / ("crawls" if whole else "recrawls"), source, f"{day:%Y-%m-%d}")
 
 
-@task(name="fetch pages")
-def fetch(workspace: Workspace, source: Source, day: pd.Timestamp, groups: Groups | None) -> Harvest:
+@task(name="known listings")
+def known_cards(workspace: Workspace, source: Source, day: pd.Timestamp) -> dict[str, str]:
     book = Book.read(workspace.tables)
     check_market(f"Source {source.name}", source.mapping, book.known_market(workspace.tables))
     latest = book.listings["last_seen"][book.listings["source"] == source.name].max()
     if day > pd.Timestamp.today() or day < latest:
         raise InputError(f"A crawl of {source.name} cannot be dated {day:%Y-%m-%d}: it is before the last, or to come.")
-    log.info("Crawling %s", source.name)
-    journal = journal_of(workspace, source, day, groups is None)
-    return walk(source, workspace.settings.crawl, journal, book.cards(source.name), groups)
+    return book.cards(source.name)
+
+
+@task(name="fetch pages")
+def fetch(home: Path, settings: Crawling, visits: list[Visit], day: pd.Timestamp) -> list[Harvest]:
+    harvests = []
+    with TemporaryDirectory() as scratch:
+        # A worker on another machine does not see the workspace, so its crawl cannot be resumed.
+        shelter = Workspace(home if home.is_dir() else Path(scratch))
+        for visit in visits:
+            log.info("Crawling %s", visit.source.name)
+            journal = journal_of(shelter, visit.source, day, visit.groups is None)
+            harvests.append(walk(visit.source, settings, journal, visit.known, visit.groups))
+    return harvests
 
 
 @task(name="validate rows")

@@ -8,12 +8,13 @@ import pandas as pd
 from prefect import task
 
 from revalue.health.checks import Check, verdict
+from revalue.health.drift import input_drift
 from revalue.health.gate import Evidence
 from revalue.model.limits import limits
 from revalue.report.page import Contents, render
 from revalue.report.plots import model_plots
 from revalue.store.ledger import Ledger
-from revalue.store.versions import Record
+from revalue.store.versions import Record, live_errors
 from revalue.store.workspace import Workspace
 from revalue.tasks.cleanse import Cleansed
 from revalue.valuation.publication import publication
@@ -46,7 +47,8 @@ def report(workspace: Workspace, evidence: Evidence, checks: list[Check], cleans
     for name, figure in model_plots(model, evidence.backtest.scores).items():
         figure.savefig(folder / f"{name}.png")
     batches = list(Ledger.read(workspace.tables).batches.values())
-    contents = Contents(record, evidence, batches, cleansed.left_out, tables["movers"], sorted(folder.glob("*.png")))
+    errors, plots = live_errors([*workspace.versions.records, record]), sorted(folder.glob("*.png"))
+    contents = Contents(record, evidence, batches, cleansed.left_out, tables["movers"], errors, plots)
     (folder / "report.html").write_text(render(contents), encoding="utf-8")
     return Draft(folder, record)
 
@@ -66,5 +68,7 @@ def _record(evidence: Evidence, checks: list[Check], cleansed: Cleansed) -> Reco
         winner=evidence.choice.winner,
         metrics=evidence.backtest.metrics,
         checks=checks,
+        live_error=evidence.live_error,
+        drift=input_drift(sales, tuple(evidence.model.pricer.schema.features)),
         limits=limits(evidence.model.pricer, evidence.backtest.trial.window.by_time),
     )

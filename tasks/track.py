@@ -1,12 +1,12 @@
 """Log runs to MLflow."""
 
 import logging
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 from prefect import task
-from prefect.runtime import flow_run
 
 from revalue.health.gate import Evidence
 from revalue.health.metrics import by_segment, metrics
@@ -26,16 +26,22 @@ def _params(settings: Settings, tables: dict[str, int]) -> dict[str, object]:
     return settings.model_dump(include={"scope", "training", "gate"}) | {"table": tables}
 
 
+def _drift(record: Record) -> dict[str, float]:
+    live = record.live_error.model_dump(exclude={"version", "month"}) if record.live_error else {}
+    inputs = {"drift/" + re.sub(r"\W+", "_", drift.input)[:200]: drift.psi for drift in record.drift}
+    return inputs | {f"live/{name}": figure for name, figure in live.items()}
+
+
 @task(name="log to MLflow", retries=2, retry_delay_seconds=2)
 def log_retrain(workspace: Workspace, draft: Draft, evidence: Evidence) -> Record:
     log.info("Logging to MLflow")
     tracker, record, choice = Tracker(workspace), draft.record, evidence.choice
     params = _params(record.settings, record.tables)
-    tags = {"version": record.version, "gate": record.status, "prefect_flow_run": str(flow_run.id)}
+    tags = {"version": record.version, "gate": record.status}
     with tracker.run("retrain", record.version, params | {"winner": record.winner}, **tags) as run:
         model_uri = run.log_model(draft.folder / "model")
         checked = {f"check/{check.name}": check.value for check in record.checks if check.value is not None}
-        run.log_metrics(record.metrics | checked)
+        run.log_metrics(record.metrics | checked | _drift(record))
         run.log_table("segments", by_segment(evidence.backtest.scores))
         run.log_table("checks", pd.DataFrame(check.model_dump() for check in record.checks))
         run.log_files([draft.folder / "report.html", *draft.folder.glob("*.png")])
@@ -64,4 +70,13 @@ def log_replay(workspace: Workspace, snapshot: Snapshot, origins: list[str], sum
         run.log_table("segments", summary)
         horizon_plot(summary).savefig(Path(scratch, "horizons.png"))
         run.log_files([Path(scratch, "horizons.png")])
+    return run.id
+
+
+@task(name="log to MLflow", retries=2, retry_delay_seconds=2)
+def log_gate_replay(workspace: Workspace, snapshot: Snapshot, months: pd.DataFrame) -> str:
+    with Tracker(workspace).run("backtest", "gate", _params(snapshot.context.settings, snapshot.tables)) as run:
+        for step, row in months.assign(passed=months["gate"].eq("passed") * 1.0).select_dtypes("number").iterrows():
+            run.log_metrics(row.dropna().to_dict(), step)
+        run.log_table("months", months)
     return run.id

@@ -13,6 +13,7 @@ from revalue.flows.servers import PRIVATE
 from revalue.reading.mapping import Features
 from revalue.simulate.market import Market
 from revalue.valuation.valuer import Valuer
+from tests.servers import Postgres, lacking
 
 os.environ |= PRIVATE
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -23,7 +24,7 @@ settings.load_profile("seeded")
 def data():
     """The folder of real data sets, which is not part of the repository."""
     if not DATA.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No real data in {DATA}; set REVALUE_DATA")
+        lacking(f"No real data in {DATA}; set REVALUE_DATA")
     return DATA
 
 
@@ -67,3 +68,15 @@ def revalue():
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres.started() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """The URL, with its password, of a new database on a real PostgreSQL server."""
+    return postgres_server.new_database()

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from revalue import fields
 from revalue.errors import InputError, RevalueError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ Home = Annotated[Path | None, typer.Option(help="The workspace. Default: REVALUE
 MappingFile = Annotated[Path | None, typer.Option(help="A TOML file that maps the file's columns and units.")]
 Out = Annotated[Path, typer.Option("--out", "-o", help="The file to write: .csv, .parquet or .xlsx.")]
 MaybeOut = Annotated[Path | None, typer.Option("--out", "-o", help="A file to write: .csv, .parquet or .xlsx.")]
+Asset = Annotated[fields.Asset, typer.Option(help="Whose models and tables.")]
 Reason = Annotated[str, typer.Option(help="Why, for the record.")]
 _JSON = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 

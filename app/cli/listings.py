@@ -117,8 +117,8 @@ def simulate_site(
     """Serve a simulated listing site on this machine, until interrupted."""
     from threading import Event
 
+    from revalue.disk import write_text
     from revalue.flows.servers import free_port
-    from revalue.reading.writing import replacing
     from revalue.simulate.adverts import Adverts
     from revalue.simulate.site import Site
 
@@ -129,6 +129,5 @@ def simulate_site(
         text = f"A simulated site is at {site.url}/cars, as of {date}."
         show(Reply(text if out else f"# {text}\n{site.settings}", {"url": site.url, "date": date, "simulated": True}))
         if out:
-            with replacing(out) as draft:
-                draft.write_text(site.settings)
+            write_text(out, site.settings)
         Event().wait()

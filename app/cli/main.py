@@ -5,23 +5,25 @@ import os
 
 import typer
 
-from revalue.app.cli import data, listings, models, values
+from revalue.app.cli import data, listings, models, operations, simulate, studies, values
 from revalue.app.cli.common import as_command
 
 COMMANDS = {
-    "Train": (data.init, data.ingest, models.retrain, models.backtest),
+    "Train": (data.init, data.ingest, models.retrain, models.backtest, studies.study),
     "Value": (values.value, values.forecast, values.explain, values.grid, values.portfolio, values.adjust),
     "Listings": (listings.crawl, listings.reprice),
     "Operate": (
-        models.status,
+        operations.status,
+ operations.schedule,
         models.promote,
         models.rollback,
         data.withdraw,
         data.reinstate,
         data.export,
-        models.ui,
+        operations.ui,
     ),
-    "Try it": (data.simulate, listings.simulate_site),
+    "Look after": (operations.backup, operations.restore, operations.prune, operations.rebuild),
+    "Try it": (simulate.simulate, listings.simulate_site),
 }
 
 app = typer.Typer(

@@ -1,15 +1,14 @@
 """Commands that train models, and say or change which is live."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from revalue.app.cli.common import (
-    NEEDS_A_PERSON,
     STOPPED_BY_GATE,
+    Asset,
     Home,
     MappingFile,
     MaybeOut,
@@ -54,7 +53,7 @@ def retrain(
     if record is None:
         return Reply(f"Nothing is new, so nothing was trained. {standing}", {"status": "nothing new"} | data)
     lines = [f"  {check.outcome:<8} {check.name}: {check.detail}" for check in record.checks]
-    lines += ["", *_describe(record)]
+    lines += ["", *describe(record)]
     lines += [
         f"Batch {name} is quarantined. If it is right after all: revalue reinstate {name}"
         for name in outcome.quarantined
@@ -62,7 +61,7 @@ def retrain(
     if record.status != "passed":
         lines.append(f"The gate {record.status} {record.version}.")
     if record.status == "held":
-        lines.append(f"If the move is real: revalue promote {record.version}")
+        lines.append(f"To make it live: revalue promote {record.version}{workspace.versions.option}")
     report = workspace.versions.report(record.version)
     data = record.model_dump(mode="json", exclude={"settings"}) | data | {"report": report}
     return Reply(
@@ -72,7 +71,7 @@ def retrain(
     )
 
 
-def _describe(record: "Record") -> list[str]:
+def describe(record: "Record") -> list[str]:
     scores = record.metrics
     points = f", MAE {scores['mae_ratio_points']:.2f} ratio points" if "mae_ratio_points" in scores else ""
     return [
@@ -84,7 +83,12 @@ def _describe(record: "Record") -> list[str]:
 
 
 def backtest(
-    origins: Annotated[int, typer.Option(min=1, help="How many past months to train at.")] = 6,
+    origins: Annotated[
+        int | None, typer.Option(min=1, help="How many past months to train at. Default: 6, or all with --gate.")
+    ] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Retrain month by month, and show what would have gone live.")
+    ] = False,
     out: MaybeOut = None,
     home: Home = None,
 ) -> Reply:
@@ -95,106 +99,55 @@ def backtest(
     check_output(out)
     workspace = Workspace.at(home)
     with orchestration(workspace) as server:
-        from revalue.flows.backtest import backtest
+        from revalue.flows.backtest import backtest, replay_gate
         from revalue.reading.writing import write_table
         from revalue.report.page import readable
 
         server.wait()
-        replay = backtest(workspace.home, origins)
+        replay = (replay_gate if gate else backtest)(workspace.home, origins)
     if out:
         write_table(replay.summary, out)
-    shown = replay.summary[replay.summary["horizon"].str.isdigit()]
-    shown = shown.filter(["horizon", "origins", "sales", "mae_ratio_points", "mae", "median_error", "bias", "coverage"])
-    text = (
-        f"{readable(shown).to_string(index=False)}\nOrigins: {', '.join(replay.origins)}. MLflow run {replay.run_id}."
-    )
+    table = replay.summary
+    if gate:
+        lines = [f"{row.month}: {row.why}." for row in table[table["why"] != ""].itertuples()]
+        lines.append(f"{table['gate'].eq('passed').sum()} of {len(table)} months would have gone live.")
+        table = table.drop(columns="why")
+    else:
+        lines = [f"Origins: {', '.join(replay.origins)}."]
+        columns = ["horizon", "origins", "sales", "mae_ratio_points", "mae", "median_error", "bias", "coverage"]
+        table = table[table["horizon"].str.isdigit()].filter(columns)
+    text = "\n".join([readable(table).to_string(index=False), *lines]) + f" MLflow run {replay.run_id}."
     return Reply(text, {"run_id": replay.run_id, "origins": replay.origins, "results": replay.summary})
 
 
-def status(home: Home = None) -> Reply:
-    """Say what is live. Exits 4 if a person is needed."""
-    from revalue.store import status
-    from revalue.store.workspace import Workspace
-
-    found = status.status(Workspace.at(home))
-    lines = [f"Workspace: {found.home}"]
-    if found.model:
-        change = found.changes[-1]
-        lines += [
-            f"Live: {found.live}, {change.action} {change.at[:10]} by {change.by}.",
-            *_describe(found.model),
-        ]
-        lines += [f"Alert: {check.detail}." for check in found.model.checks if check.outcome == "alert"]
-        lines.append(f"Report: {found.report}")
-    if found.versions:
-        lines.append("Versions: " + ", ".join(f"{name} {verdict}" for name, verdict in found.versions.items()))
-    for batch in found.batches:
-        state = " ".join(filter(None, [batch.state, batch.months]))
-        lines.append(f"Batch {batch.batch}: {batch.file}, {batch.rows:,} rows, {batch.rejected:,} rejected, {state}")
-    lines += [f"Needs you: {need}" for need in found.needs_a_person]
-    return Reply("\n".join(lines), found, NEEDS_A_PERSON * bool(found.needs_a_person))
-
-
-def promote(version: str, reason: Reason = "", home: Home = None) -> Reply:
+def promote(version: str, reason: Reason = "", asset: Asset = "vehicle", home: Home = None) -> Reply:
     """Make a version live. One that the gate refused needs a --reason."""
     from revalue.store import publishing
     from revalue.store.workspace import Workspace
 
-    workspace = Workspace.at(home)
+    workspace = Workspace.at(home, asset)
     return _changed(workspace, publishing.promote(workspace, version, reason))
 
 
-def rollback(reason: Reason = "", home: Home = None) -> Reply:
+def rollback(reason: Reason = "", asset: Asset = "vehicle", home: Home = None) -> Reply:
     """Go back to the version that was live before."""
     from revalue.store.workspace import Workspace
 
-    workspace = Workspace.at(home)
+    workspace = Workspace.at(home, asset)
     workspace.versions.resolve(None)
     return _changed(workspace, workspace.versions.move_pointer("rolled back", None, reason))
 
 
 def _changed(workspace: "Workspace", change: "Change") -> Reply:
     from revalue.flows.servers import configure
+    from revalue.operations.alerts import tell
 
-    configure(workspace)
     try:
+        configure(workspace)
         from revalue.tracking.tracker import Tracker
 
         Tracker(workspace).crown(workspace.versions.record(change.version))
     except Exception as error:  # the pointer has moved, whatever ails MLflow
         log.warning("MLflow's champion alias was not moved (%s). The next retrain repairs it.", error)
+    tell(workspace)
     return Reply(f"{change.version} is live.", {"live": change.version} | change.model_dump())
-
-
-def ui(
-    show: Callable[[Reply], None],
-    prefect_port: Annotated[int, typer.Option(help="0 takes any free port.")] = 4200,
-    mlflow_port: Annotated[int, typer.Option(help="0 takes any free port.")] = 5000,
-    home: Home = None,
-) -> None:
-    """Serve Prefect's and MLflow's UIs on loopback, until interrupted."""
-    import contextlib
-    import os
-
-    from revalue.errors import InputError, RevalueError
-    from revalue.flows import servers
-    from revalue.store.workspace import Workspace
-
-    workspace = Workspace.at(home)
-    workspace.create()
-    if running := servers.shared_server(workspace):
-        raise InputError(f"`revalue ui` is already serving this workspace; Prefect is at {running.url}.")
-    servers.configure(workspace)
-    log.info("Starting Prefect and MLflow")
-    with (
-        contextlib.suppress(KeyboardInterrupt),
-        servers.prefect_server(workspace, prefect_port, with_ui=True) as prefect,
-        servers.mlflow_server(workspace, mlflow_port) as mlflow,
-    ):
-        prefect.wait()
-        mlflow.wait()
-        with servers.shared(workspace, prefect):
-            urls = {"prefect": prefect.url, "mlflow": mlflow.url}
-            show(Reply(f"Prefect: {prefect.url}\nMLflow:  {mlflow.url}\nPress Ctrl-C to stop.", urls))
-            os.waitpid(-1, 0)
-            raise RevalueError(f"A server stopped. See {prefect.log} and {mlflow.log}.")

@@ -7,8 +7,10 @@ import pandas as pd
 from revalue.health import accuracy, arrivals, behaviour
 from revalue.health.backtest import Backtest, Choice
 from revalue.health.checks import Check
+from revalue.health.drift import LiveError, live_error
 from revalue.model.published import Model
 from revalue.months import month_of
+from revalue.settings.operations import Publish
 from revalue.training import Context, favour_recent
 
 BASKET_ROWS = 2000
@@ -31,6 +33,12 @@ class Evidence:
     vouched: set[str]
     live: Live | None
     context: Context
+
+    @property
+    def live_error(self) -> LiveError | None:
+        if self.live is None:
+            return None
+        return live_error(self.live.model, self.sales[~self.sales["batch"].isin(self.live.batches)])
 
 
 def judge(evidence: Evidence) -> tuple[list[Check], list[arrivals.Blame]]:
@@ -55,5 +63,11 @@ def judge(evidence: Evidence) -> tuple[list[Check], list[arrivals.Blame]]:
         behaviour.depreciation(pricer, cars, gate),
         behaviour.forecasts(pricer, cars),
         behaviour.models_priced(pricer, live, gate),
+        *approval(evidence.context.settings.publish),
     ]
     return checks, blames
+
+
+def approval(publish: Publish) -> list[Check]:
+    detail = "it waits for a person's approval, as publish.approval asks"
+    return [Check(name="approval", outcome="held", detail=detail)] if publish.approval else []

@@ -5,6 +5,7 @@ import pandas as pd
 
 from revalue.cleanse.scope import MIN_SALES
 from revalue.errors import InputError
+from revalue.health.arrivals import Blame
 from revalue.health.backtest import choose, sampled, with_ranges
 from revalue.health.metrics import by_segment, metrics, scored
 from revalue.model.cars import car_key
@@ -35,6 +36,20 @@ def origins(sales: pd.DataFrame, count: int = DEFAULT_ORIGINS) -> list[int]:
             f"The sales run from {label(months[0])} to {label(months[-1])}."
         )
     return np.unique(possible[np.linspace(0, len(possible) - 1, count).round().astype(int)]).tolist()
+
+
+def retrain_months(sales: pd.DataFrame) -> list[int]:
+    """Those that have sales, from the first with enough behind it to train on."""
+    months, sold = np.unique(month_of(sales["date"]).astype(int), return_counts=True)
+    return months[sold.cumsum() >= MIN_SALES].tolist()
+
+
+def without_blamed(sales: pd.DataFrame, blames: list[Blame]) -> pd.DataFrame:
+    """As the quarantine would leave them."""
+    for blame in blames:
+        in_months = np.isin(month_of(sales["date"]), month_of(blame.months)) if blame.months else True
+        sales = sales[~((sales["batch"] == blame.batch) & in_months)]
+    return sales
 
 
 def replay_origin(sales: pd.DataFrame, origin: int, context: Context) -> pd.DataFrame:

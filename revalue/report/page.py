@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from revalue.health.drift import LiveError
 from revalue.health.gate import Evidence
 from revalue.health.metrics import by_segment, metrics
+from revalue.report.templates import fill
 from revalue.store.ledger import Batch
 from revalue.store.versions import Record
 
@@ -27,6 +28,7 @@ METRICS = {
     "coverage": ("In 80% range", "{:.0%}"),
 }
 SHOWN_MOVERS = 10
+SHOWN_MONTHS = 12
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Contents:
     batches: list[Batch]
     left_out: pd.Series
     movers: pd.DataFrame
+    live_errors: list[LiveError]
     plots: list[Path]
 
 
@@ -49,8 +52,8 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
 def render(contents: Contents) -> str:
     evidence = contents.evidence
     candidates = [{"candidate": name} | metrics(trial.scores) for name, trial in evidence.choice.trials.items()]
-    environment = Environment(loader=PackageLoader("revalue.report", "."), autoescape=True, undefined=StrictUndefined)
-    return environment.get_template("report.html").render(
+    return fill(
+        "report.html",
         record=contents.record,
         pricer=evidence.model.pricer,
         window=evidence.backtest.trial.window,
@@ -60,6 +63,7 @@ def render(contents: Contents) -> str:
         batches=pd.DataFrame(batch.model_dump() for batch in contents.batches).drop(columns="months"),
         left_out=contents.left_out.value_counts(),
         movers=contents.movers,
+        live_errors=readable(pd.DataFrame(error.model_dump() for error in contents.live_errors[-SHOWN_MONTHS:])),
         top_movers=contents.movers.loc[contents.movers["change"].abs().nlargest(SHOWN_MOVERS).index].fillna(""),
         plots={path.stem: base64.b64encode(path.read_bytes()).decode() for path in contents.plots},
     )

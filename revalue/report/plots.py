@@ -21,7 +21,7 @@ CURVE_MODELS = 6
 INDEX_MONTHS_AHEAD = 36
 
 
-def _axes(title: str, xlabel: str = "", ylabel: str = "") -> tuple[Figure, Axes]:
+def new_axes(title: str, xlabel: str = "", ylabel: str = "") -> tuple[Figure, Axes]:
     figure = Figure(figsize=(6.4, 3.8), dpi=100)
     axes = figure.add_axes((0.12, 0.14, 0.84, 0.76))
     axes.set_title(title, loc="left", parse_math=False)
@@ -32,7 +32,7 @@ def _axes(title: str, xlabel: str = "", ylabel: str = "") -> tuple[Figure, Axes]
 
 
 def error_plot(scores: pd.DataFrame) -> Figure:
-    figure, axes = _axes(
+    figure, axes = new_axes(
         "Errors on sales that the model had not seen", "value against price (ends: 50% or more)", "sales"
     )
     axes.stairs(
@@ -47,7 +47,7 @@ def error_plot(scores: pd.DataFrame) -> Figure:
 def curve_plot(model: Model) -> Figure:
     pricer = model.pricer
     title = f"Depreciation from new, at {round(pricer.catalogue.km_per_year, -3):,.0f} km a year"
-    figure, axes = _axes(title, "years", "of new price" if pricer.schema.uses_new_price else "of value when new")
+    figure, axes = new_axes(title, "years", "of new price" if pricer.schema.uses_new_price else "of value when new")
     best_sold = pricer.catalogue.at(MODEL_DEPTH)["_sales"].nlargest(CURVE_MODELS).index
     names, terms = pricer.catalogue.names(MODEL_DEPTH).loc[best_sold], np.arange(0, 85, 6.0)
     today = pricer.schema.last_month_start
@@ -67,7 +67,7 @@ def curve_plot(model: Model) -> Figure:
 
 def index_plot(model: Model) -> Figure:
     outlook = model.pricer.outlook
-    figure, axes = _axes("Market index, and its forecast with an 80% range", ylabel="first month = 100")
+    figure, axes = new_axes("Market index, and its forecast with an 80% range", ylabel="first month = 100")
     ahead = np.arange(INDEX_MONTHS_AHEAD + 1)
     past, future = np.array(outlook.months), outlook.months[-1] + ahead
     middle, margin = outlook.level(future), 1.2816 * np.sqrt(outlook.market_variance(ahead))
@@ -82,7 +82,7 @@ def index_plot(model: Model) -> Figure:
 
 
 def embedding_plot(model: Model) -> Figure:
-    figure, axes = _axes("Vehicle models in the embedding, by cluster; size is sales")
+    figure, axes = new_axes("Vehicle models in the embedding, by cluster; size is sales")
     points, sales = model.pricer.embedding.points, model.pricer.catalogue.at(MODEL_DEPTH)["_sales"]
     axes.scatter(
         points["x"],
@@ -97,7 +97,7 @@ def embedding_plot(model: Model) -> Figure:
 
 
 def horizon_plot(summary: pd.DataFrame) -> Figure:
-    figure, axes = _axes("Replayed accuracy", "months ahead")
+    figure, axes = new_axes("Replayed accuracy", "months ahead")
     rows = summary[summary["horizon"].str.isdigit()]
     for name, colour in (("coverage", GREEN), ("median_error", BLUE), ("bias", RED)):
         axes.plot(rows["horizon"].astype(int), rows[name], color=colour, marker=".", label=name.replace("_", " "))
@@ -107,7 +107,7 @@ def horizon_plot(summary: pd.DataFrame) -> Figure:
 
 
 def waterfall(explanation: Explanation) -> Figure:
-    figure, axes = _axes(f"{explanation.car[:40]}, on {explanation.valued_on}")
+    figure, axes = new_axes(f"{explanation.car[:40]}, on {explanation.valued_on}")
     steps = np.array([*explanation.parts.values(), explanation.value])
     bottoms = np.r_[0, np.cumsum(steps[:-2]), 0]
     colours = [GREY, *np.where(steps[1:-1] < 0, RED, GREEN), BLUE]

@@ -7,7 +7,7 @@ from pydantic import Field
 from revalue.errors import InputError
 from revalue.settings.battery import Battery
 from revalue.settings.listings import Crawling, Listings, Repricing, Site
-from revalue.settings.operations import Mail, Publish
+from revalue.settings.operations import Mail, Publish, Schedule, Servers
 from revalue.settings.scenarios import BUILT_IN_SCENARIOS, Scenario
 from revalue.settings.strict import Strict
 from revalue.settings.training import Gate, Ingest, Scope, Training
@@ -21,6 +21,8 @@ class Settings(Strict):
     training: Training = Training()
     gate: Gate = Gate()
     publish: Publish = Publish()
+    servers: Servers = Servers()
+    schedule: Schedule = Schedule()
     mail: Mail = Mail()
     web: Web = Web()
     battery: Battery = Battery()

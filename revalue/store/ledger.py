@@ -18,10 +18,14 @@ from revalue.settings.strict import Strict
 from revalue.store.tables import Tables
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 class Act(Strict):
     """Who did something, when and why."""
 
-    at: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
+    at: str = Field(default_factory=now)
     by: str = Field(default_factory=getpass.getuser)
     reason: str = ""
 
@@ -29,6 +33,7 @@ class Act(Strict):
 class Event(Act):
     batch: str
     action: Literal["loaded", "withdrawn", "quarantined", "reinstated"]
+    key: str = ""  # withdraws or reinstates only the row of this key
     table: str = ""
     file: str = ""
     source: str = ""
@@ -59,7 +64,9 @@ class Ledger:
 
     @classmethod
     def read(cls, tables: Tables) -> "Ledger":
-        rows = sorted(tables.read("batches").to_dict("records"), key=lambda row: row.pop("sequence"))
+        rows = sorted(
+            tables.read("batches").fillna({"key": ""}).to_dict("records"), key=lambda row: row.pop("sequence")
+        )
         return cls(tuple(Event(**row) for row in rows))
 
     def with_event(self, event: Event) -> "Ledger":
@@ -74,7 +81,7 @@ class Ledger:
         batches: dict[str, Batch] = {}
         # A file loaded again with another mapping replaces its earlier reading.
         readings: dict[str, list[str]] = {}
-        for event in self.events:
+        for event in (event for event in self.events if not event.key):
             earlier = batches.get(event.batch)
             state = {"state": event.action, "months": event.months, "reason": event.reason}
             if earlier is None:
@@ -89,6 +96,12 @@ class Ledger:
                 if name != latest and batches[name].counts:
                     batches[name] = batches[name].model_copy(update={"state": "superseded", "months": ""})
         return batches
+
+    @cached_property
+    def withdrawn_rows(self) -> dict[int, Event]:
+        """By key, the rows that a person took out one at a time."""
+        latest = {int(event.key): event for event in self.events if event.key}
+        return {key: event for key, event in latest.items() if event.action == "withdrawn"}
 
     def find(self, name: str) -> Batch:
         """By its id, or by its file's name if only one batch has that."""

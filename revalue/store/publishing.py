@@ -2,8 +2,9 @@
 
 import shutil
 
+from revalue.disk import replacing
 from revalue.errors import InputError
-from revalue.reading.writing import replacing, write_table
+from revalue.reading.writing import write_table
 from revalue.store.versions import Change
 from revalue.store.workspace import Workspace
 
@@ -12,6 +13,7 @@ PUBLISHED_TABLES = ("values", "future_values", "index", "movers")
 
 def go_live(workspace: Workspace, version: str, action: str, reason: str = "") -> Change:
     """The tables come first, so that the pointer never names a version whose prices are missing."""
+    workspace.versions.intact(version)
     for table in _published(workspace):
         workspace.tables.put(table, workspace.versions.table(version, table), version)
     _export(workspace, version)

@@ -1,17 +1,20 @@
 """Model versions on disk, and the one pointer that says which is live."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
+from revalue.disk import flush, write_text
 from revalue.errors import InputError, RevalueError
+from revalue.fields import Asset
 from revalue.health.checks import Check, Status
+from revalue.health.drift import Drift, LiveError
 from revalue.model.published import Model, verify
-from revalue.reading.writing import replacing
 from revalue.settings import Settings
 from revalue.settings.strict import Strict
 from revalue.store.ledger import Act
@@ -33,6 +36,8 @@ class Record(Act):
     metrics: dict[str, float]
     checks: list[Check]
     limits: list[str]
+    live_error: LiveError | None = None  # of the version before, on the sales that this one was first to learn from
+    drift: tuple[Drift, ...] = ()
     run_id: str = ""
     model_uri: str = ""
 
@@ -40,6 +45,12 @@ class Record(Act):
     def why_stopped(self) -> str:
         stops = "; ".join(check.detail for check in self.checks if check.outcome in ("failed", "held"))
         return f"{self.version} was {self.status}: {stops}"
+
+
+def live_errors(records: Iterable[Record]) -> list[LiveError]:
+    """By month. A refused version's new sales may be the very fault that it was refused for."""
+    errors = [record.live_error for record in records if record.live_error and record.status != "refused"]
+    return sorted({(error.month, error.version): error for error in errors}.values(), key=lambda error: error.month)
 
 
 class Change(Act):
@@ -62,10 +73,24 @@ class Pointer(Strict):
 @dataclass(frozen=True)
 class Versions:
     root: Path
+    asset: Asset = "vehicle"
+
+    @property
+    def option(self) -> str:
+        """What a command in a message needs, to mean this asset."""
+        return "" if self.asset == "vehicle" else f" --asset {self.asset}"
+
+    @property
+    def how_to_train(self) -> str:
+        return f"Run `revalue {'retrain' if self.asset == 'vehicle' else f'{self.asset} train'} FILE`"
 
     @property
     def names(self) -> list[str]:
         return sorted((folder.name for folder in self.root.glob("v[0-9]*")), key=lambda name: int(name[1:]))
+
+    @property
+    def records(self) -> list[Record]:
+        return [self.record(name) for name in self.names]
 
     @property
     def next_name(self) -> str:
@@ -84,7 +109,7 @@ class Versions:
         """The version of this name, or the live one."""
         name = self.live if name is None else "v" + str(name).lower().removeprefix("v")
         if name is None:
-            raise InputError(f"No model is live in {self.root.parent}. Run `revalue retrain FILE`, or give --home.")
+            raise InputError(f"No model is live in {self.root.parent}. {self.how_to_train}, or give --home.")
         if name not in self.names:
             raise InputError(f"There is no version {name}. The versions are: {', '.join(self.names) or 'none'}.")
         return name
@@ -100,17 +125,29 @@ class Versions:
         )
 
     def damage(self, name: str) -> str | None:
+        if not (self.root / name / "model").exists():
+            return f"The model of {name} was pruned or removed."
         try:
             verify(self.root / name / "model")
         except RevalueError as error:
             return str(error)
         return None
 
+    def intact(self, name: str) -> Path:
+        """The folder of this version's model, or an error that names the way out."""
+        if (damage := self.damage(name)) is None:
+            return self.root / name / "model"
+        earlier = self.pointer.stack[-2::-1] if name == self.live else []
+        sound = next((other for other in earlier if not self.damage(other)), None)
+        way_back = "rollback" if [sound] == earlier[:1] else f"promote {sound}"
+        cure = f" `revalue {way_back}{self.option}` returns to {sound}, which is intact." if sound else ""
+        raise RevalueError(f"{damage}{cure} `revalue rebuild {name}{self.option}` makes {name} again.")
+
     def record(self, name: str) -> Record:
         return Record.model_validate_json((self.root / name / "record.json").read_bytes())
 
     def model(self, name: str) -> Model:
-        return Model.load(self.root / name / "model")
+        return Model.load(self.intact(name))
 
     def table(self, name: str, table: str) -> pd.DataFrame:
         return pd.read_parquet(self.root / name / f"{table}.parquet")
@@ -126,19 +163,27 @@ class Versions:
         return draft
 
     def keep(self, draft: Path, record: Record) -> None:
-        with replacing(draft / "record.json") as path:
-            path.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+        write_text(draft / "record.json", record.model_dump_json(indent=1))
+        flush(draft)
         draft.rename(self.root / record.version)
+
+    def restore(self, name: str, model: Path) -> None:
+        flush(model)
+        shutil.rmtree(self.root / name / "model", ignore_errors=True)
+        model.rename(self.root / name / "model")
+
+    def pointing(self) -> BaseFileLock:
+        """While it is held, nobody else changes which version is live."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / "live.lock")
 
     def move_pointer(self, action: str, name: str | None, reason: str) -> Change:
         """With no name, to the version that was live before."""
-        self.root.mkdir(exist_ok=True)
-        with FileLock(self.root / "live.lock"):
+        with self.pointing():
             pointer = self.pointer
             if name is None and len(pointer.stack) < 2:
                 raise InputError("There is no earlier live version to roll back to.")
             change = Change.model_validate({"action": action, "version": name or pointer.stack[-2], "reason": reason})
-            verify(self.root / change.version / "model")
-            with replacing(self.root / "live.json") as path:
-                path.write_text(Pointer(changes=(*pointer.changes, change)).model_dump_json(indent=1), encoding="utf-8")
+            self.intact(change.version)
+            write_text(self.root / "live.json", Pointer(changes=(*pointer.changes, change)).model_dump_json(indent=1))
         return change

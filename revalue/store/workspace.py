@@ -2,6 +2,7 @@
 
 import logging
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,11 +13,13 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from revalue.disk import explaining_a_full_disk, require_room, write_text
 from revalue.errors import InputError, RevalueError
 from revalue.fields import Asset
 from revalue.settings import Settings
 
 if TYPE_CHECKING:
+    from revalue.store.runs import Runs
     from revalue.store.tables import Tables
     from revalue.store.versions import Versions
 
@@ -46,11 +49,13 @@ class Workspace:
         self.home.mkdir(parents=True, exist_ok=True)
         first_files = {
             "format": f"{FORMAT}\n",
+            "id": f"{uuid.uuid4().hex}\n",
             "revalue.toml": files(__package__).joinpath("revalue.toml").read_text(),
         }
         for name, text in first_files.items():
             if not (self.home / name).exists():
-                (self.home / name).write_text(text, encoding="utf-8")
+                with explaining_a_full_disk(self.home):
+                    write_text(self.home / name, text)
 
     @cached_property
     def settings(self) -> Settings:
@@ -62,16 +67,33 @@ class Workspace:
         return "" if self.asset == "vehicle" else self.asset
 
     @property
+    def id(self) -> str:
+        """Tells this workspace's runs and models from others' on a shared server, wherever its folder moves."""
+        return (self.home / "id").read_text().strip()
+
+    @property
+    def tables_location(self) -> str:
+        """Where the tables are now. The next writer moves them to where the settings say."""
+        marker = self.home / "tables.location"
+        return (marker.exists() and marker.read_text().strip()) or str(self.home / "tables")
+
+    @property
     def tables(self) -> "Tables":
         from revalue.store.tables import Tables
 
-        return Tables(self.home / "tables" / self.folder)
+        return Tables(f"{self.tables_location}/{self.folder}".rstrip("/"))
 
     @property
     def versions(self) -> "Versions":
         from revalue.store.versions import Versions
 
-        return Versions(self.home / self.folder / "models")
+        return Versions(self.home / self.folder / "models", self.asset)
+
+    @property
+    def runs(self) -> "Runs":
+        from revalue.store.runs import Runs
+
+        return Runs(self.home / "runs")
 
     @property
     def mlflow(self) -> Path:
@@ -79,22 +101,36 @@ class Workspace:
 
     @property
     def mlflow_uri(self) -> str:
-        return f"sqlite:///{self.mlflow / 'mlflow.db'}"
+        return self.settings.servers.mlflow or f"sqlite:///{self.mlflow / 'mlflow.db'}"
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, wait: bool = True) -> Iterator[None]:
         """One writer at a time. The operating system frees the lock if its holder is killed."""
         self.create()
+        require_room(self.home)
         lock = FileLock(self.home / "workspace.lock", is_singleton=True)
         try:
             lock.acquire(timeout=0)
         except Timeout:
+            if not wait:
+                raise InputError("Another run is changing this workspace. Try again when it ends.") from None
             log.info("Another run is using %s; waiting for it", self.home)
             try:
                 lock.acquire(timeout=LOCK_WAIT_SECONDS)
             except Timeout:
                 raise RevalueError(f"Another run has held {self.home} for an hour. Wait for it, or end it.") from None
         try:
-            yield
+            with explaining_a_full_disk(self.home):
+                self._move_tables()
+                yield
         finally:
             lock.release()
+
+    def _move_tables(self) -> None:
+        wanted = self.settings.servers.tables
+        if (target := wanted or str(self.home / "tables")) != self.tables_location:
+            from revalue.store.tables import Tables
+
+            log.info("Copying the tables from %s to %s", self.tables_location, target)
+            Tables(self.tables_location).copy_to(target)
+            write_text(self.home / "tables.location", wanted)

@@ -1,0 +1,65 @@
+"""Real servers on loopback, for the tests."""
+
+import os
+import secrets
+import shutil
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from revalue.flows.servers import HOST, free_port
+
+POSTGRES_USER = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
+@dataclass(frozen=True)
+class Postgres:
+    programs: Path
+    folder: Path
+    port: int
+    password: str
+
+    @classmethod
+    @contextmanager
+    def started(cls):
+        initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
+        if not initdb:
+            lacking("PostgreSQL is not installed")
+        with TemporaryDirectory() as folder:
+            server = cls(Path(initdb).parent, Path(folder), free_port(), secrets.token_hex(8))
+            (server.folder / "password").write_text(server.password)
+            if POSTGRES_USER:
+                shutil.chown(folder, POSTGRES_USER)
+            server.run(
+                "initdb", "data", "-U", "revalue", "-A", "scram-sha-256", "--pwfile=password", "-N", "-E", "UTF8"
+            )
+            server.start()
+            try:
+                yield server
+            finally:
+                server.stop()
+
+    def run(self, program, *arguments):
+        command, environment = [self.programs / program, *arguments], os.environ | {"PGPASSWORD": self.password}
+        subprocess.run(
+            command, cwd=self.folder, user=POSTGRES_USER, env=environment, check=True, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        self.run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-F -h {HOST} -p {self.port} -k {self.folder}")
+
+    def stop(self):
+        self.run("pg_ctl", "stop", "-D", "data", "-m", "fast")
+
+    def new_database(self, name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
+        self.run("createdb", "-h", HOST, "-p", str(self.port), "-U", "revalue", name)
+        return f"postgresql://revalue:{self.password}@{HOST}:{self.port}/{name}"
