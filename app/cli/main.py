@@ -14,7 +14,7 @@ COMMANDS = {
     "Listings": (listings.crawl, listings.reprice),
     "Operate": (
         operations.status,
- operations.schedule,
+        operations.schedule,
         models.promote,
         models.rollback,
         data.withdraw,

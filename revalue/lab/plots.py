@@ -5,14 +5,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from revalue.report.plots import BLUE, GREY, _axes
+from revalue.report.plots import BLUE, GREY, new_axes
 
 INCHES_A_ROW = 0.24
 
 
 def listed_axes(title: str, xlabel: str, names: list[str]) -> tuple[Figure, Axes]:
     """One row for each name, from the top down."""
-    figure, axes = _axes(title, xlabel)
+    figure, axes = new_axes(title, xlabel)
     figure.set_figheight(1.2 + INCHES_A_ROW * len(names))
     axes.set_yticks(np.arange(len(names)), [name[:45] for name in names], parse_math=False)
     axes.set_ylim(len(names) - 0.5, -0.5)
@@ -40,7 +40,7 @@ def bar_plot(title: str, xlabel: str, table: pd.DataFrame) -> Figure:
 
 
 def line_plot(title: str, xlabel: str, ylabel: str, table: pd.DataFrame) -> Figure:
-    figure, axes = _axes(title, xlabel, ylabel)
+    figure, axes = new_axes(title, xlabel, ylabel)
     axes.plot(table.index, table.to_numpy(), label=list(table))
     axes.legend(frameon=False, fontsize=8)
     return figure

@@ -80,10 +80,7 @@ def _news(workspace: Workspace) -> list[str]:
                 act = f"{change.action} at {when(change.at)} by {change.by}" + f" ({change.reason})" * bool(
                     change.reason
                 )
-                news.append(
-                    f"{change.version} is the live {asset} model: {act}."
-                    + "".join(f" Alert: {alert}." for alert in alerts)
-                )
+                news.append(". Alert: ".join([f"{change.version} is the live {asset} model: {act}", *alerts]) + ".")
     return news
 
 

@@ -58,7 +58,8 @@ def _models(workspace: Workspace) -> Iterator[str]:
     if last and last.status != "passed" and last.at > looked:
         promote = f"`revalue promote {last.version}{versions.option}`"
         cure = promote if last.status == "held" else "correct or withdraw the data, and retrain"
-        yield f"{workspace.folder.title()} {last.why_stopped}. Read {versions.report(last.version)}, then {cure}.".strip()
+        whose = "Battery model " * (workspace.asset == "battery")
+        yield f"{whose}{last.why_stopped}. Read {versions.report(last.version)}, then {cure}."
     for event in events:
         # The run that quarantined it ended before it could leave a version.
         unseen = event.action == "quarantined" and event.at > max(looked, last.at if last else "")
