@@ -9,7 +9,7 @@ from prefect import task
 from revalue.cleanse.scope import ABOVE_NEW_PRICE, in_scope
 from revalue.health.windows import Window, last_window
 from revalue.settings.training import Recipe
-from revalue.store.snapshot import Snapshot, take_snapshot
+from revalue.store.snapshot import Snapshot, take_battery_snapshot, take_snapshot
 from revalue.store.workspace import Workspace
 from revalue.training import Screening, screen
 
@@ -38,10 +38,13 @@ class Cleansed:
 
 @task
 def gather(workspace: Workspace, recipe: Recipe | None = None) -> Snapshot:
-    settings = workspace.settings
+    settings, is_vehicle = workspace.settings, workspace.asset == "vehicle"
     if recipe:
-        settings = settings.model_copy(update={"training": settings.training.model_copy(update={"recipe": recipe})})
-    return take_snapshot(workspace.tables, settings)
+        section = "training" if is_vehicle else "battery"
+        settings = settings.model_copy(
+            update={section: getattr(settings, section).model_copy(update={"recipe": recipe})}
+        )
+    return take_snapshot(workspace.tables, settings) if is_vehicle else take_battery_snapshot(workspace, settings)
 
 
 @task(name="scope rules")

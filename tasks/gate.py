@@ -1,19 +1,25 @@
 """Judge the candidate, and quarantine what the gate blames."""
 
 import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
 
 from prefect import task
 from prefect.artifacts import create_table_artifact
 
 from revalue.errors import RevalueError
+from revalue.health.arrivals import Blame
 from revalue.health.backtest import Backtest, Choice
 from revalue.health.checks import Check
 from revalue.health.gate import Evidence, Live, judge
 from revalue.model.published import Model
 from revalue.store.ledger import Event, Ledger
+from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 from revalue.tasks.cleanse import Cleansed
 
+Loaded = TypeVar("Loaded")
 log = logging.getLogger(__name__)
 
 
@@ -24,26 +30,31 @@ def health_gate(
     """Also gives the batches that it quarantined."""
     log.info("Running the health checks")
     snapshot, sales = cleansed.snapshot, cleansed.screening.sales
-    evidence = Evidence(
-        model, choice, tested, sales, cleansed.priced, snapshot.vouched, _live(workspace), snapshot.context
-    )
+    found = live_model(workspace, Model.load)
+    live = Live(found[0], found[1].batches, found[1].metrics) if found else None
+    evidence = Evidence(model, choice, tested, sales, cleansed.priced, snapshot.vouched, live, snapshot.context)
     checks, blames = judge(evidence)
+    return evidence, checks, enforce(workspace, checks, blames)
+
+
+def enforce(workspace: Workspace, checks: list[Check], blames: list[Blame]) -> list[str]:
+    """Shows the checks in Prefect, quarantines what they blame, and gives those batches."""
     ledger = Ledger.read(workspace.tables)
     for blame in blames:
         months = " ".join(blame.months and [*ledger.batches[blame.batch].months.split(), *blame.months])
         event = Event(batch=blame.batch, action="quarantined", months=months, reason=blame.reason, by="health gate")
         ledger = ledger.commit(workspace.tables, event)
     create_table_artifact([check.model_dump(exclude={"value"}) for check in checks], "health-checks")
-    return evidence, checks, [blame.batch for blame in blames]
+    return [blame.batch for blame in blames]
 
 
-def _live(workspace: Workspace) -> Live | None:
+def live_model(workspace: Workspace, load: Callable[[Path], Loaded]) -> tuple[Loaded, Record] | None:
     versions = workspace.versions
     if versions.live is None:
         return None
     record = versions.record(versions.live)
     try:
-        return Live(versions.model(record.version), record.batches, record.metrics)
+        return load(versions.root / record.version / "model"), record
     except RevalueError as error:
         log.warning("Judging this model as a first one, since the live one is unusable. %s", error)
         return None

@@ -51,18 +51,28 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Backtest:
-    trial: Trial
-    scores: pd.DataFrame  # with ranges that were calibrated before its window
-    ranges: Ranges  # calibrated on both windows, for the model that is published
+class Tested:
+    """Observed prices beside the values of a model that had not seen them, with ranges calibrated earlier."""
+
+    scores: pd.DataFrame
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        return without_market(log_errors(self.scores), self.scores["date"])
 
     @property
     def metrics(self) -> dict[str, float]:
-        errors = sizes(self.trial.errors)
+        errors = sizes(self.errors)
         return metrics(self.scores) | {
             "scatter": errors.mean(),
             "scatter_se": errors.std() / np.sqrt(len(errors)),
         }
+
+
+@dataclass(frozen=True)
+class Backtest(Tested):
+    trial: Trial
+    ranges: Ranges  # calibrated on both windows, for the model that is published
 
 
 def sampled(sales: pd.DataFrame, context: Context) -> pd.DataFrame:
@@ -88,7 +98,7 @@ def choose(sales: pd.DataFrame, context: Context) -> Choice:
 def backtest(pricer: Pricer, window: Window, choice: Choice) -> Backtest:
     trial = Trial.of(pricer.using(choice.learners), window)
     scores = with_ranges(trial.scores, trial.estimate, trial.pricer, choice.ranges)
-    return Backtest(trial, scores, calibrate([choice.trials[choice.winner], trial]))
+    return Backtest(scores, trial, calibrate([choice.trials[choice.winner], trial]))
 
 
 def with_ranges(scores: pd.DataFrame, estimate: Estimate, pricer: Pricer, ranges: Ranges) -> pd.DataFrame:

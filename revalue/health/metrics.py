@@ -43,14 +43,15 @@ def interval(sample: np.ndarray) -> tuple[float, float]:
 
 def metrics(scores: pd.DataFrame) -> dict[str, float]:
     price, miss = scores["price"], scores["value"] - scores["price"]
-    share, points = miss / price, 100 * miss / scores["new_price"]
+    share, points = miss / price, 100 * miss / scores.get("new_price", np.nan)
     in_points = points if points.notna().any() else miss
+    names = [scores[name] for name in ("make", "model") if name in scores]
     found = {
         "sales": len(scores),
         "mae_ratio_points": points.abs().mean(),
         "mae": miss.abs().mean(),
         # The paper's second measure: how far each vehicle model's mean value is from its mean price.
-        "mae_by_model": in_points.groupby([scores["make"], scores["model"]], dropna=False).mean().abs().mean(),
+        "mae_by_model": in_points.groupby(names, dropna=False).mean().abs().mean() if names else np.nan,
         "mape": share.abs().mean(),
         "median_error": share.abs().median(),
         "bias": share.median(),
@@ -66,7 +67,7 @@ def metrics(scores: pd.DataFrame) -> dict[str, float]:
 
 def by_segment(scores: pd.DataFrame) -> pd.DataFrame:
     rows = [{"by": "all", "group": "all"} | metrics(scores)]
-    for by in ("age", "support", "segment", "fuel", "make"):
+    for by in scores.filter(["age", "health", "support", "segment", "fuel", "make", "battery_type"]):
         largest = scores[by].value_counts().index[:MAX_GROUPS]
         groups = scores[scores[by].isin(largest)].groupby(by, observed=True)
         rows += [{"by": by, "group": str(name)} | metrics(group) for name, group in groups if len(groups) > 1]
