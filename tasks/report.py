@@ -1,13 +1,15 @@
 """Write a version's files: the model, its tables, its plots and its report."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 from prefect import task
 
-from revalue.health.checks import Check, verdict
+from revalue.health.checks import Check
 from revalue.health.drift import input_drift
 from revalue.health.gate import Evidence
 from revalue.model.limits import limits
@@ -31,21 +33,17 @@ class Draft:
 @task
 def report(workspace: Workspace, evidence: Evidence, checks: list[Check], cleansed: Cleansed) -> Draft:
     log.info("Writing the model, its price database and its report")
-    folder, model, record = (
-        workspace.versions.new_draft(),
-        evidence.model,
-        _record(evidence, checks, cleansed),
+    model, snapshot, tested = evidence.model, cleansed.snapshot, evidence.backtest
+    known_limits = limits(model.pricer, tested.trial.window.by_time)
+    record = snapshot.record(
+        model.version, evidence.sales, cleansed.left_out, evidence.choice.winner, tested.metrics, checks, known_limits
     )
-    model.save(folder / "model")
-    left_out = pd.DataFrame(
-        {"key": cleansed.snapshot.sales["key"][cleansed.left_out.index], "reason": cleansed.left_out}
-    )
+    drift = input_drift(evidence.sales, tuple(model.pricer.schema.features))
+    record = record.model_copy(update={"live_error": evidence.live_error, "drift": drift})
     sold = cleansed.screening.cars.take(~cleansed.screening.flagged)
-    tables = publication(model, sold, evidence.live.model if evidence.live else None) | {"left_out": left_out}
-    for name, table in tables.items():
-        table.to_parquet(folder / f"{name}.parquet", index=False)
-    for name, figure in model_plots(model, evidence.backtest.scores).items():
-        figure.savefig(folder / f"{name}.png")
+    tables = publication(model, sold, evidence.live.model if evidence.live else None)
+    tables["left_out"] = snapshot.keyed(cleansed.left_out)
+    folder = write_draft(workspace, model.save, tables, model_plots(model, tested.scores))
     batches = list(Ledger.read(workspace.tables).batches.values())
     errors, plots = live_errors([*workspace.versions.records, record]), sorted(folder.glob("*.png"))
     contents = Contents(record, evidence, batches, cleansed.left_out, tables["movers"], errors, plots)
@@ -53,22 +51,13 @@ def report(workspace: Workspace, evidence: Evidence, checks: list[Check], cleans
     return Draft(folder, record)
 
 
-def _record(evidence: Evidence, checks: list[Check], cleansed: Cleansed) -> Record:
-    snapshot, sales = cleansed.snapshot, evidence.sales
-    return Record(
-        version=evidence.model.version,
-        status=verdict(checks),
-        fingerprint=snapshot.fingerprint,
-        tables=snapshot.tables,
-        batches=sorted(snapshot.sales["batch"].unique()),
-        settings=snapshot.context.settings,
-        sales=len(snapshot.sales) - len(cleansed.left_out),
-        first_sale=f"{sales['date'].min():%Y-%m-%d}",
-        last_sale=f"{sales['date'].max():%Y-%m-%d}",
-        winner=evidence.choice.winner,
-        metrics=evidence.backtest.metrics,
-        checks=checks,
-        live_error=evidence.live_error,
-        drift=input_drift(sales, tuple(evidence.model.pricer.schema.features)),
-        limits=limits(evidence.model.pricer, evidence.backtest.trial.window.by_time),
-    )
+def write_draft(
+    workspace: Workspace, save_model: Callable[[Path], None], tables: dict[str, pd.DataFrame], plots: dict[str, Figure]
+) -> Path:
+    folder = workspace.versions.new_draft()
+    save_model(folder / "model")
+    for name, table in tables.items():
+        table.to_parquet(folder / f"{name}.parquet", index=False)
+    for name, figure in plots.items():
+        figure.savefig(folder / f"{name}.png")
+    return folder

@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,19 +34,29 @@ def _drift(record: Record) -> dict[str, float]:
     return inputs | {f"live/{name}": figure for name, figure in live.items()}
 
 
-@task(name="log to MLflow", retries=2, retry_delay_seconds=2)
-def log_retrain(workspace: Workspace, draft: Draft, evidence: Evidence) -> Record:
+@contextmanager
+def version_run(
+    workspace: Workspace, experiment: str, draft: Draft, params: dict[str, object], segments: pd.DataFrame
+) -> Iterator[Record]:
+    """Logs a version of either asset, and yields its record with MLflow's ids. Runs opened inside are its children."""
     log.info("Logging to MLflow")
-    tracker, record, choice = Tracker(workspace), draft.record, evidence.choice
-    params = _params(record.settings, record.tables)
+    record = draft.record
     tags = {"version": record.version, "gate": record.status}
-    with tracker.run("retrain", record.version, params | {"winner": record.winner}, **tags) as run:
+    with Tracker(workspace).run(experiment, record.version, params | {"winner": record.winner}, **tags) as run:
         model_uri = run.log_model(draft.folder / "model")
         checked = {f"check/{check.name}": check.value for check in record.checks if check.value is not None}
         run.log_metrics(record.metrics | checked | _drift(record))
-        run.log_table("segments", by_segment(evidence.backtest.scores))
+        run.log_table("segments", segments)
         run.log_table("checks", pd.DataFrame(check.model_dump() for check in record.checks))
         run.log_files([draft.folder / "report.html", *draft.folder.glob("*.png")])
+        yield record.model_copy(update={"run_id": run.id, "model_uri": model_uri})
+
+
+@task(name="log to MLflow", retries=2, retry_delay_seconds=2)
+def log_retrain(workspace: Workspace, draft: Draft, evidence: Evidence) -> Record:
+    tracker, choice = Tracker(workspace), evidence.choice
+    params = _params(draft.record.settings, draft.record.tables)
+    with version_run(workspace, "retrain", draft, params, by_segment(evidence.backtest.scores)) as record:
         for name, trial in choice.trials.items():
             with (
                 tracker.run("retrain", name, params | {"candidate": name}) as child,
@@ -58,7 +70,7 @@ def log_retrain(workspace: Workspace, draft: Draft, evidence: Evidence) -> Recor
                 child.log_metrics(metrics(trial.scores))
                 error_plot(trial.scores).savefig(Path(scratch, "errors.png"))
                 child.log_files([Path(scratch, "errors.png")])
-    return record.model_copy(update={"run_id": run.id, "model_uri": model_uri})
+    return record
 
 
 @task(name="log to MLflow", retries=2, retry_delay_seconds=2)

@@ -19,6 +19,7 @@ from revalue.app.cli.common import (
 from revalue.app.cli.data import AsOf, check_files
 
 if TYPE_CHECKING:
+    from revalue.flows.retrain import Outcome
     from revalue.store.versions import Change, Record
     from revalue.store.workspace import Workspace
 
@@ -47,7 +48,13 @@ def retrain(
             outcome = retrain(workspace.home, files or [], mapping, as_of, recipe)
         except Stopped as stopped:
             outcome = stopped.outcome
+    return trained(workspace, outcome)
+
+
+def trained(workspace: "Workspace", outcome: "Outcome") -> Reply:
+    """The reply to a retrain of either asset."""
     record, live = outcome.record, workspace.versions.live
+    asset = workspace.versions.option
     standing = f"{live} is live." if live else "No model is live."
     data: dict[str, object] = {"live": live, "files": outcome.loaded, "quarantined": outcome.quarantined}
     if record is None:
@@ -55,13 +62,13 @@ def retrain(
     lines = [f"  {check.outcome:<8} {check.name}: {check.detail}" for check in record.checks]
     lines += ["", *describe(record)]
     lines += [
-        f"Batch {name} is quarantined. If it is right after all: revalue reinstate {name}"
+        f"Batch {name} is quarantined. If it is right after all: revalue reinstate {name}{asset}"
         for name in outcome.quarantined
     ]
     if record.status != "passed":
         lines.append(f"The gate {record.status} {record.version}.")
     if record.status == "held":
-        lines.append(f"To make it live: revalue promote {record.version}{workspace.versions.option}")
+        lines.append(f"To make it live: revalue promote {record.version}{asset}")
     report = workspace.versions.report(record.version)
     data = record.model_dump(mode="json", exclude={"settings"}) | data | {"report": report}
     return Reply(
@@ -75,8 +82,8 @@ def describe(record: "Record") -> list[str]:
     scores = record.metrics
     points = f", MAE {scores['mae_ratio_points']:.2f} ratio points" if "mae_ratio_points" in scores else ""
     return [
-        f"{record.version} ({record.winner}) learnt from {record.sales:,} sales, "
-        f"{record.first_sale} to {record.last_sale}.",
+        f"{record.version} ({record.winner}) learnt from {record.sales:,} sales"
+        + (f", {record.first_sale} to {record.last_sale}." if record.first_sale else "."),
         f"Back-test: median error {scores['median_error']:.1%}{points}, {scores['within_10']:.0%} within 10%.",
         *record.limits,
     ]

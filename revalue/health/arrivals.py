@@ -55,14 +55,20 @@ def surprises(fresh: pd.DataFrame, candidate: Pricer, live: Model | None) -> pd.
     table["rough"] = estimate.unseen & ~(pricer.schema.uses_new_price & ~estimate.guessed_new_price)
     better = (~table["rough"]).groupby([table[key] for key in keys]).transform("sum")
     table = table[~table["rough"] | (estimate.supported & (better < MIN_ROWS_FOR_LEVEL))]
+    return summarised(table, live.ranges.scores if live else [])
+
+
+def summarised(table: pd.DataFrame, usual_errors: list[float]) -> pd.DataFrame:
+    """From each new sale's error, and the size that the live model expected of it, to each batch and month's."""
+    keys = ["batch", "_month"]
     table["miss"] = (table["error"] - table.groupby(keys)["error"].transform("median")).abs()
     groups = table.assign(scatter=table["miss"] / table["size"]).groupby(keys)
-    found = groups[["_sales", "error", "miss", "new_price", "mileage"]].median()
+    found = groups[list(table.filter(["_sales", "error", "miss", "new_price", "mileage"]))].median()
     found = found.assign(
         rows=groups.size(), rough=groups["rough"].any(), scatter=groups["scatter"].quantile(SCATTER_SHARE)
     )
     enough = found["scatter"][found["rows"] >= MIN_ROWS_FOR_SCATTER]
-    ordinary = np.quantile(np.abs(live.ranges.scores), SCATTER_SHARE) if live else enough.quantile(0.5, "lower")
+    ordinary = np.quantile(np.abs(usual_errors), SCATTER_SHARE) if usual_errors else enough.quantile(0.5, "lower")
     found["scatter"] /= max(ordinary, 0.02)
     return found.reset_index().rename(columns={"_month": "month", "_sales": "sales", "error": "level"})
 
@@ -82,7 +88,7 @@ def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Chec
     name = "new prices"
     found = found[(found["rows"] >= MIN_ROWS_FOR_LEVEL) & ~found["batch"].isin(vouched)]
     if found.empty:
-        return not_run(name, f"no new batch has {MIN_ROWS_FOR_LEVEL} sales of known makes in one month"), []
+        return not_run(name, f"no new batch has {MIN_ROWS_FOR_LEVEL} sales that it can judge in one month"), []
     blames = []
     for batch, months in found.groupby("batch"):
         faults = {label(month.month): fault for month in months.itertuples() if (fault := _fault(month, gate))}
@@ -98,10 +104,10 @@ def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Chec
 def _fault(month: Any, gate: Gate) -> str:
     limit = np.log(gate.max_price_factor)
     if abs(month.level) > (2 * limit if month.rough else limit):
-        return f"prices are {np.exp(month.level):.3g} times what such cars fetch, as if in another unit"
+        return f"prices are {np.exp(month.level):.3g} times what such sales fetch, as if in another unit"
     if month.rough or month.rows < MIN_ROWS_FOR_SCATTER:
         return ""
-    for name, level in (("new prices", month.new_price), ("mileages", month.mileage)):
+    for name, level in (("new prices", getattr(month, "new_price", 0)), ("mileages", getattr(month, "mileage", 0))):
         if abs(level) > 2 * limit:
             return f"{name} are {np.exp(level):.3g} times those of such cars, as if in another unit"
     if month.scatter > gate.max_scatter_factor * np.exp(1.5 / np.sqrt(month.rows)):
@@ -115,20 +121,28 @@ def market_move(found: pd.DataFrame, shift: pd.Series | None, candidate: Pricer,
     New prices show a move in full, where a thin month moves the index only part of the way. The shift shows
     one that came in through cars that the live model could not judge. The larger counts.
     """
-    name, outlook = "market move", candidate.outlook
+    outlook = candidate.outlook
     if shift is not None:
-        moves, since = [(shift.median() if len(shift) else 0, INDEX_NOISE)], "since the live model"
-        recent = found[(found["month"] >= candidate.schema.last_month) & ~found["rough"]]
-        if recent["rows"].sum() >= MIN_ROWS_FOR_LEVEL:
-            level, miss = (np.average(recent[column], weights=recent["rows"]) for column in ("level", "miss"))
-            moves.append((level, 4 * miss / np.sqrt(recent["rows"].sum())))  # two standard errors of a median
-    elif len(outlook.months) > 1:
-        moves, since = [(outlook.index[-1] - outlook.index[-2], INDEX_NOISE)], "in the last month"
-    else:
-        return not_run(name, "the sales cover one month")
+        return move_since_live(found, shift, candidate.schema.last_month, gate)
+    if len(outlook.months) > 1:
+        return _moved([(outlook.index[-1] - outlook.index[-2], INDEX_NOISE)], "in the last month", gate)
+    return not_run("market move", "the sales cover one month")
+
+
+def move_since_live(found: pd.DataFrame, shift: pd.Series, last_month: float, gate: Gate) -> Check:
+    moves = [(shift.median() if len(shift) else 0, INDEX_NOISE)]
+    recent = found[(found["month"] >= last_month) & ~found["rough"]]
+    if recent["rows"].sum() >= MIN_ROWS_FOR_LEVEL:
+        level, miss = (np.average(recent[column], weights=recent["rows"]) for column in ("level", "miss"))
+        moves.append((level, 4 * miss / np.sqrt(recent["rows"].sum())))  # two standard errors of a median
+    return _moved(moves, "since the live model", gate)
+
+
+def _moved(moves: list[tuple[float, float]], since: str, gate: Gate) -> Check:
+    """Each move is a log change, with its margin of error."""
     certain, move = max((abs(np.expm1(level)) - margin, float(np.expm1(level))) for level, margin in moves)
     outcome: Outcome = "passed"
     if certain > gate.alert_market_move:
         outcome = "held" if certain > gate.hold_market_move else "alert"
     limits = f"alert above {gate.alert_market_move:.0%}, hold above {gate.hold_market_move:.0%}"
-    return Check(name=name, outcome=outcome, detail=f"prices moved {move:+.1%} {since} ({limits})", value=move)
+    return Check(name="market move", outcome=outcome, detail=f"prices moved {move:+.1%} {since} ({limits})", value=move)

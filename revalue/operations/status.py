@@ -62,7 +62,7 @@ def status(workspace: Workspace) -> Status:
 
 def _since_training(workspace: Workspace, ledger: Ledger, live: Record | None) -> tuple[LiveError | None, date | None]:
     """The live model's error on later sales, and the date of the latest sale. Only later batches are read."""
-    if live is None:
+    if live is None or not live.last_sale:
         return None, None
     last_sale = date.fromisoformat(live.last_sale)
     later = [
@@ -78,7 +78,7 @@ def _since_training(workspace: Workspace, ledger: Ledger, live: Record | None) -
     ):
         return None, last_sale
     last_sale = max(last_sale, rows["date"].max().date())
-    if workspace.versions.damage(live.version):
+    if workspace.asset != "vehicle" or workspace.versions.damage(live.version):
         return None, last_sale
     model = workspace.versions.model(live.version)
     sales = with_features(rows, model.pricer.schema.market.features)

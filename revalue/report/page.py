@@ -1,6 +1,7 @@
 """The model report: one HTML file that needs nothing else."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,18 +53,44 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
 def render(contents: Contents) -> str:
     evidence = contents.evidence
     candidates = [{"candidate": name} | metrics(trial.scores) for name, trial in evidence.choice.trials.items()]
-    return fill(
+    return page(
         "report.html",
-        record=contents.record,
+        contents.record,
+        evidence.backtest.scores,
+        pd.DataFrame(candidates),
+        contents.batches,
+        contents.left_out,
+        contents.plots,
+        market=evidence.model.pricer.schema.market,
         pricer=evidence.model.pricer,
         window=evidence.backtest.trial.window,
         choosing=evidence.choice.trials[evidence.choice.winner].window,
-        accuracy=readable(by_segment(evidence.backtest.scores)),
-        candidates=readable(pd.DataFrame(candidates)),
-        batches=pd.DataFrame(batch.model_dump() for batch in contents.batches).drop(columns="months"),
-        left_out=contents.left_out.value_counts(),
         movers=contents.movers,
-        live_errors=readable(pd.DataFrame(error.model_dump() for error in contents.live_errors[-SHOWN_MONTHS:])),
+        live_errors=contents.live_errors,
         top_movers=contents.movers.loc[contents.movers["change"].abs().nlargest(SHOWN_MOVERS).index].fillna(""),
-        plots={path.stem: base64.b64encode(path.read_bytes()).decode() for path in contents.plots},
+    )
+
+
+def page(
+    template: str,
+    record: Record,
+    scores: pd.DataFrame,
+    candidates: pd.DataFrame,
+    batches: list[Batch],
+    left_out: pd.Series,
+    plots: list[Path],
+    live_errors: Sequence[LiveError] = (),
+    **own: object,
+) -> str:
+    """What the reports of both assets share."""
+    return fill(
+        template,
+        record=record,
+        accuracy=readable(by_segment(scores)),
+        candidates=readable(candidates),
+        batches=pd.DataFrame(batch.model_dump() for batch in batches).drop(columns="months"),
+        left_out=left_out.value_counts(),
+        plots={path.stem: base64.b64encode(path.read_bytes()).decode() for path in plots},
+        live_errors=readable(pd.DataFrame(error.model_dump() for error in live_errors[-SHOWN_MONTHS:])),
+        **own,
     )

@@ -24,7 +24,6 @@ from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 
 EXPERIMENTS = {"vehicle": "retrain", "battery": "battery"}
-MODEL_CODE = {"vehicle": "pyfunc.py", "battery": "pyfunc_battery.py"}
 FLOW_RUN_TAG = "prefect_flow_run"
 ALIAS = "champion"
 logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -151,7 +150,7 @@ class Tracker:
         versions, asset = self.workspace.versions, self.workspace.asset
         experiment, tags = EXPERIMENTS[asset], {"version": record.version, "copy_of": record.run_id}
         with self.run(experiment, record.version, {"table": record.tables, "winner": record.winner}, **tags) as run:
-            model_uri = run.log_model(versions.intact(record.version), MODEL_CODE[asset])
+            model_uri = run.log_model(versions.intact(record.version))
             run.log_metrics(record.metrics)
             run.log_files([versions.report(record.version)])
         return run.id, model_uri.removeprefix("models:/")
