@@ -7,12 +7,12 @@ from prefect import task
 
 from revalue.errors import InputError
 from revalue.expectations import validation
+from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Checked, Delivery, read_market, read_sales
 from revalue.reading.mapping import Mapping
 from revalue.store import history
 from revalue.store.ledger import Ledger
 from revalue.store.workspace import Workspace
-from revalue.valuation.request import parse_day
 
 log = logging.getLogger(__name__)
 

@@ -11,6 +11,8 @@ from revalue.app.cli.simulate import simulate  # noqa: F401
 from revalue.errors import InputError
 
 AsOf = Annotated[str | None, typer.Option(help="The date of a file that has no date column.")]
+Query = Annotated[str | None, typer.Option(help="With a database's URL in place of a file: SQL, or a .sql file.")]
+SOURCES_HELP = "Files, folders or globs; or a database's URL, with --query."
 BatchName = Annotated[str, typer.Argument(help="A batch's id, as `revalue status` shows it, or its file's name.")]
 
 

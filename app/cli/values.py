@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from revalue.app.cli.common import Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
+from revalue.app.cli.data import Query
 from revalue.errors import InputError
+from revalue.reading.sources import gathered
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from revalue.valuation.batches import Progress, Written
     from revalue.valuation.explanation import Explanation
     from revalue.valuation.valuer import Valuer
 
@@ -21,53 +22,61 @@ Version = Annotated[str | None, typer.Option(help="A model version. Default: the
 Level = Annotated[float, typer.Option(help="The share of prices that the range should hold.")]
 KmPerYear = Annotated[float | None, typer.Option(help="For rows with no km_per_year. Default: the car's own rate.")]
 Scenario = Annotated[str, typer.Option(help="base, downside, upside, or one from revalue.toml.")]
-SHOWN_ROWS = 10
+Cars = Annotated[str, typer.Argument(metavar="FILE", help="A file, folder or glob; or a database's URL, with --query.")]
+PROGRESS_ROWS = 500_000
 
 
-def _open(home: Path | None, version: str | None, file: Path) -> "Valuer":
+def _open(home: Path | None, version: str | None) -> "Valuer":
     from revalue.api import load
 
     valuer = load(home, version)
-    log.info("Valuing %s with %s", file, valuer.model.version)
+    log.info("Valuing with %s", valuer.model.version)
     return valuer
 
 
-def _written(table: "pd.DataFrame", out: Path, valuer: "Valuer", preview: str | None = None) -> Reply:
-    from revalue.reading.writing import write_table
+def _progress() -> "Progress":
+    told = {"Read": 0, "Valued": 0}
 
-    write_table(table, out)
-    missed = table["note"][table["value"].isna()]
-    lines = [f"Valued {len(table) - len(missed):,} of {len(table):,} rows with {valuer.model.version}: {out}"]
-    lines += [f"  {count:,} not valued: {why}" for why, count in missed.value_counts().head(5).items()]
-    if preview is None and 0 < len(table) <= SHOWN_ROWS:
-        shown = table.loc[:, ~table.columns.duplicated()]
+    def tell(done: int, total: int) -> None:
+        verb, rows = ("Valued", done) if done else ("Read", total)
+        if rows - told[verb] >= PROGRESS_ROWS:
+            told[verb] = rows
+            log.info("%s %s rows", verb, f"{done:,} of {total:,}" if done else f"{total:,}")
+
+    return tell
+
+
+def _reply(written: "Written", out: Path, valuer: "Valuer", preview: str | None = None) -> Reply:
+    version, head = valuer.model.version, written.head
+    lines = [f"Valued {written.valued:,} of {written.rows:,} rows with {version}: {out}"]
+    lines += [f"  {count:,} not valued: {why}" for why, count in written.reasons.most_common(5)]
+    if preview is None and 0 < written.rows == len(head):
+        shown = head.loc[:, ~head.columns.duplicated()]
         preview = as_text(shown.filter(["make", "model", "value", "value_low", "value_high", "valued_on", "support"]))
-    data = {
-        "rows": len(table),
-        "valued": len(table) - len(missed),
-        "model_version": valuer.model.version,
-        "out": out,
-    }
-    return Reply("\n".join([preview, *lines] if preview else lines), data)
+    data = {"rows": written.rows, "valued": written.valued, "model_version": version, "out": out}
+    return Reply("\n".join([preview, *lines] if preview else lines), data | {"warnings": written.warnings})
 
 
 def value(
-    file: Path,
+    file: Cars,
     out: Out,
     mapping: MappingFile = None,
     as_of: AsOf = None,
     level: Level = 0.8,
     version: Version = None,
+    query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Value each car in a file."""
-    check_output(out, file)
-    valuer = _open(home, version, file)
-    return _written(valuer.value(file, mapping=mapping, as_of=as_of, level=level), out, valuer)
+    check_output(out)
+    valuer = _open(home, version)
+    with gathered([file], query) as files:
+        written = valuer.value_file(files, out, mapping=mapping, as_of=as_of, level=level, progress=_progress())
+    return _reply(written, out, valuer)
 
 
 def forecast(
-    file: Path,
+    file: Cars,
     out: Out,
     months: Annotated[int, typer.Option(help="For rows with no term_months or end_date.")] = 36,
     km_per_year: KmPerYear = None,
@@ -76,21 +85,25 @@ def forecast(
     as_of: AsOf = None,
     level: Level = 0.8,
     version: Version = None,
+    query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Forecast each car's value at the end of its term."""
-    check_output(out, file)
-    valuer = _open(home, version, file)
-    table = valuer.forecast(
-        file,
-        months=months,
-        km_per_year=km_per_year,
-        scenario=scenario,
-        mapping=mapping,
-        as_of=as_of,
-        level=level,
-    )
-    return _written(table, out, valuer)
+    check_output(out)
+    valuer = _open(home, version)
+    with gathered([file], query) as files:
+        written = valuer.forecast_file(
+            files,
+            out,
+            months=months,
+            km_per_year=km_per_year,
+            scenario=scenario,
+            mapping=mapping,
+            as_of=as_of,
+            level=level,
+            progress=_progress(),
+        )
+    return _reply(written, out, valuer)
 
 
 def grid(
@@ -108,9 +121,12 @@ def grid(
     home: Home = None,
 ) -> Reply:
     """Tabulate term by annual mileage, for one car or a catalogue."""
+    from revalue.reading.writing import write_table
+    from revalue.valuation.batches import Written
+
     check_output(out, file)
     months, distances = _whole_numbers("--terms", terms), _whole_numbers("--km-per-year", km_per_year)
-    valuer = _open(home, version, file)
+    valuer = _open(home, version)
     table = valuer.grid(
         file,
         terms=months,
@@ -126,7 +142,8 @@ def grid(
     if len(table) == len(months) * len(distances) and table["value"].notna().all():
         matrix = table.pivot(index="term_months", columns="km_per_year", values="value")
         preview = as_text(matrix.rename(columns="{:,.0f} km a year".format).rename_axis(columns=None).reset_index())
-    return _written(table, out, valuer, preview)
+    write_table(table, out)
+    return _reply(Written().count(table), out, valuer, preview)
 
 
 def _whole_numbers(option: str, text: str) -> list[int]:
@@ -150,7 +167,7 @@ def explain(
     """Give each value as a sum of reasons, with comparable sales."""
     from revalue.reading.writing import check_ending, replacing
 
-    found = _open(home, version, file).explain(
+    found = _open(home, version).explain(
         file, months=months, km_per_year=km_per_year, rows=row, mapping=mapping, as_of=as_of
     )
     if chart:
@@ -196,7 +213,7 @@ def portfolio(
     check_output(contracts, file, out)
     names = dict.fromkeys([Workspace.at(home).versions.resolve(version), Workspace.at(home).versions.live])
     book, *live = (
-        _open(home, name, file).portfolio(
+        _open(home, name).portfolio(
             file,
             scenarios=scenario,
             selling_cost=selling_cost,
@@ -238,11 +255,11 @@ def adjust(
     from datetime import date
 
     from revalue.api import load
+    from revalue.reading.dates import parse_day
     from revalue.store.adjustments import record_adjustment
     from revalue.store.ledger import Act
     from revalue.store.workspace import Workspace
     from revalue.valuation.overlays import Adjustment, check_segment
-    from revalue.valuation.request import parse_day
 
     if not reason.strip() or not all("=" in part for part in where or []):
         raise InputError("Give a --reason, and each --where as field=text, as in fuel=electric.")

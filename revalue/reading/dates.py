@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 from dateutil import parser
-from pandas.api.types import is_datetime64_any_dtype
 
 from revalue.errors import InputError
-from revalue.reading.text import distinct_text, spread
+from revalue.reading.clues import Clues, witnesses
+from revalue.reading.text import distinct, distinct_text, replaced
 
 _TIME = r"(?:[T ]|, )\d{1,2}:\d\d.*$"
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)(?:[-/.月] ?(\d\d?)?[日.]?)?|(\d\d)(\d\d)?|年)?")
 _MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 _SPREADSHEET_SERIAL = re.compile(r"[2-6]\d{4}(?:\.\d+)?")
+_EPOCH_MILLISECONDS = re.compile(r"[3-9]\d{8}000|[1-4]\d{12}")  # as pandas and JavaScript write JSON
 
 
 @dataclass
@@ -24,45 +26,52 @@ class DateColumn:
     cells: pd.Series
 
     @cached_property
-    def _split(self) -> tuple[pd.Series, pd.Series]:
+    def _split(self) -> tuple[list[str | None], np.ndarray]:
         text, positions = distinct_text(self.cells)
-        return text.str.replace(_TIME, "", regex=True).str.removesuffix(".0"), positions
+        days, places = distinct(replaced(text, (_TIME, ""), (r"\.0$", "")))
+        return days.to_pylist(), places[positions]
 
-    @cached_property
-    def _year_last(self) -> list[re.Match[str]]:
-        if is_datetime64_any_dtype(self.cells):
-            return []
-        return [match for text in self._split[0].dropna() if (match := _YEAR_LAST.fullmatch(text))]
+    def clues(self) -> Clues:
+        if self.cells.dtype.kind == "M":
+            return Clues()
+        found = [match for text in self._split[0] if text and (match := _YEAR_LAST.fullmatch(text))]
+        return Clues(
+            witnesses([match[0] for match in found if int(match[1]) > 12]),
+            witnesses([match[0] for match in found if int(match[3]) > 12]),
+            # With dots, the day always comes first.
+            next((match[0] for match in found if match[2] != "." and int(match[1]) != int(match[3])), ""),
+        )
 
-    def day_first_votes(self) -> int:
-        """Above zero if the cells show that the day comes first, below if the month does."""
-        return sum((int(match[1]) > 12) - (int(match[3]) > 12) for match in self._year_last)
+    def parse(self, order: str | None, clues: Clues, file_votes: int) -> np.ndarray:
+        if self.cells.dtype.kind == "M":
+            local = self.cells if isinstance(self.cells.dtype, np.dtype) else self.cells.dt.tz_localize(None)
+            return local.to_numpy("datetime64[D]").astype("datetime64[s]")
+        votes = clues.votes or file_votes
+        if clues.unclear and not (order or votes):
+            raise InputError(
+                f"column '{self.cells.name}': {clues.unclear} could be day first or month first. "
+                'Set date_order = "dmy" or date_order = "mdy" in the mapping.'
+            )
+        day_first = order == "dmy" if order else votes >= 0
+        days, positions = self._split
+        return np.array([_parse(text, day_first) if text else None for text in days], "datetime64[s]")[positions]
 
-    def parse(self, order: str | None, file_votes: int) -> pd.Series:
-        if is_datetime64_any_dtype(self.cells):
-            return self.cells.dt.tz_localize(None).dt.normalize().astype("datetime64[s]")
-        day_first = order == "dmy" if order else self._day_first(file_votes)
-        text, positions = self._split
-        dates = [_parse(cell, day_first) if isinstance(cell, str) else None for cell in text]
-        return spread(pd.Series(dates, dtype="datetime64[s]"), positions)
 
-    def _day_first(self, file_votes: int) -> bool:
-        if votes := self.day_first_votes() or file_votes:
-            return votes > 0
-        # With dots, the day always comes first.
-        for match in self._year_last:
-            if match[2] != "." and int(match[1]) != int(match[3]):
-                raise InputError(
-                    f"column '{self.cells.name}': {match[0]} could be day first or month first. "
-                    'Set date_order = "dmy" or date_order = "mdy" in the mapping.'
-                )
-        return True
+def parse_day(day: str | date, name: str = "--as-of") -> pd.Timestamp:
+    column = DateColumn(pd.Series([str(day)]))
+    clues = column.clues()
+    found = column.parse("mdy" if clues.votes < 0 else "dmy", clues, 0)[0]
+    if pd.isna(found) or (clues.unclear and not clues.votes):
+        raise InputError(f"{name}: cannot read '{day}' as a date. Write it as 2026-01-31.")
+    return pd.Timestamp(found)
 
 
 def _parse(text: str, day_first: bool) -> date | None:
     try:
         if _SPREADSHEET_SERIAL.fullmatch(text):
             return date(1899, 12, 30) + timedelta(int(float(text)))
+        if _EPOCH_MILLISECONDS.fullmatch(text):
+            return date(1970, 1, 1) + timedelta(milliseconds=int(text))
         if match := _YEAR_FIRST.fullmatch(text):
             found = date(int(match[1]), int(match[2] or match[4] or 1), int(match[3] or match[5] or 1))
         elif match := _MONTH_YEAR.fullmatch(text):

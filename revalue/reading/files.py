@@ -1,35 +1,56 @@
 """A file's cells, under its header, indexed by the row numbers that a spreadsheet shows."""
 
 import csv
-import gzip
+import sys
 import zlib
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from statistics import median, mode
 from zipfile import BadZipFile
 
 import pandas as pd
+from pyarrow import ArrowException
 from python_calamine import CalamineError
 
 from revalue.errors import InputError
-
-HEAD_ROWS = 100
-MAX_COLUMNS = 2000
-SEPARATORS = ",;\t|"
+from revalue.reading import formats, limits
+from revalue.reading.sources import JSON_LINES, PARQUET, WORKBOOK, ending
 
 
-def read_file(path: Path, encoding: str = "utf-8-sig", sheet: str | None = None) -> pd.DataFrame:
+def read_file(
+    path: Path, encoding: str = "utf-8-sig", sheet: str | None = None, rows: int = sys.maxsize
+) -> pd.DataFrame:
+    """The whole table, or its first `rows`."""
+    chunks, held, count = [], 0, 0
+    for chunk in read_chunks(path, encoding, sheet, rows):
+        chunks.append(chunk)
+        held, count = held + chunk.memory_usage().sum(), count + len(chunk)
+        limits.check_size(path, held, limits.MAX_HELD_BYTES, " of cells")
+        if count >= rows:
+            break
+    columns = all_columns(chunk.columns for chunk in chunks)
+    return pd.concat([with_columns(chunk, columns) for chunk in chunks]).head(min(rows, count))
+
+
+def read_chunks(
+    path: Path, encoding: str = "utf-8-sig", sheet: str | None = None, rows: int = sys.maxsize
+) -> Iterator[pd.DataFrame]:
+    """At least one. A column that is empty throughout a chunk may be absent from it."""
     try:
-        match path.suffix.lower():
-            case ".parquet" | ".pq":
-                table = pd.read_parquet(path, dtype_backend="numpy_nullable")
-                table = table.reset_index(drop=table.index.names == [None])
-                return table.set_axis(table.index + 1)
-            case ".xlsx" | ".xlsm" | ".xls":
-                return _under_header(_sheet_cells(path, sheet), path)
-            case _:
-                return _under_header(_text_cells(path, encoding), path)
+        limits.check_size(path, path.stat().st_size, limits.MAX_FILE_BYTES)
+        if ending(path) in PARQUET:
+            chunks = formats.parquet(path, rows)
+        elif ending(path) in WORKBOOK:
+            chunks = formats.workbook(path, sheet)
+        elif ending(path) in (*JSON_LINES, ".json"):
+            chunks = formats.json_lines(path, encoding, rows)
+        else:
+            chunks = formats.separated(path, encoding, rows)
+        chunk = None
+        for chunk in chunks:
+            limits.check_cells(path, chunk)
+            yield chunk
+        if chunk is None:
+            raise InputError(f"{path} is empty. It needs a header row and at least one row under it.")
     except InputError:
         raise
     except UnicodeError as error:
@@ -37,63 +58,29 @@ def read_file(path: Path, encoding: str = "utf-8-sig", sheet: str | None = None)
             f"{path} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, "
             'or name its encoding in the mapping, as in encoding = "cp1252".'
         ) from error
-    except (OSError, ValueError, EOFError, csv.Error, zlib.error, BadZipFile, CalamineError) as error:
+    except (OSError, ValueError, EOFError, csv.Error, zlib.error, BadZipFile, ArrowException, CalamineError) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()
-        raise InputError(f"Cannot read {path}: {cause}. Give an intact CSV, xlsx or Parquet file.") from error
-
-
-def _sheet_cells(path: Path, sheet: str | None) -> pd.DataFrame:
-    sheets = pd.read_excel(
-        path, [sheet] if sheet else None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
-    tables = {name: cells for name, cells in sheets.items() if min(cells.shape) > 1}
-    if len(tables) > 1:
         raise InputError(
-            f"{path} has tables on several sheets ({', '.join(tables)}). "
-            f'Name one in the mapping, as in sheet = "{next(iter(tables))}".'
-        )
-    return next(iter((tables or sheets).values()))
+            f"Cannot read {path}: {cause}. Give an intact CSV, workbook, Parquet or JSON Lines file."
+        ) from error
 
 
-def _text_cells(path: Path, encoding: str) -> pd.DataFrame:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding=encoding, newline="") as stream:
-        head = list(islice(filter(str.strip, stream), HEAD_ROWS))
-        if not head:
-            return pd.DataFrame()
-        widths = {mark: [len(row) for row in csv.reader(head, delimiter=mark)] for mark in SEPARATORS}
-        separator = max(SEPARATORS, key=lambda mark: (mode(widths[mark][::-1]), sum(widths[mark])))
-        width = max(widths[separator])
-        if width > MAX_COLUMNS:
-            raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-        stream.seek(0)
-        cells = pd.read_csv(
-            stream, sep=separator, names=range(width), dtype="str", na_filter=False, skip_blank_lines=False
-        )
-    return cells.fillna("")
+def all_columns(headers: Iterable[pd.Index]) -> pd.Index:
+    """Every chunk's columns, in the order in which they first come. A name may stand twice."""
+    places: dict[tuple[str, int], None] = {}
+    for header in headers:
+        places |= dict.fromkeys(_numbered(header))
+    return pd.Index([name for name, _ in places])
 
 
-def _header_position(filled: Sequence[int]) -> int:
-    """Titles and notes above a table fill fewer cells than its rows do."""
-    typical = median([count for count in filled if count > 1] or [1])
-    return next(row for row, count in enumerate(filled) if count > typical * 2 / 3)
+def with_columns(cells: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+    if cells.columns.equals(columns):
+        return cells
+    own = dict(zip(_numbered(cells.columns), (column for _, column in cells.items()), strict=True))
+    empty = pd.Series(index=cells.index, dtype=object)
+    return pd.concat([own.get(key, empty) for key in _numbered(columns)], axis=1).set_axis(columns, axis=1)
 
 
-def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    filled = cells.apply(lambda column: column.astype("str").str.strip() != "")
-    counts = filled.sum(axis=1)
-    cells = cells[counts > 0]
-    if cells.empty:
-        raise InputError(f"{path} is empty. It needs a header row and at least one row under it.")
-    position = _header_position(counts[counts > 0].head(HEAD_ROWS).tolist())
-    header, body = cells.iloc[position].astype("str").str.strip(), cells.iloc[position + 1 :]
-    # A comma inside an unquoted cell pushes the rest of its row into the wrong columns.
-    overflow = filled.loc[body.index, header[header != ""].index[-1] + 1 :].any(axis=1)
-    if overflow.any():
-        raise InputError(
-            f"{path}, row {overflow.idxmax() + 1} has more cells than the header. "
-            "Quote any cell that holds the separator, or give the extra column a name."
-        )
-    used = (header != "") | filled.loc[body.index].any()
-    names = [name or f"column_{number + 1}" for number, name in header[used].items()]
-    return body.loc[:, used].set_axis(names, axis=1).set_axis(body.index + 1)
+def _numbered(header: pd.Index) -> list[tuple[str, int]]:
+    names = header.tolist()
+    return [(name, names[:place].count(name)) for place, name in enumerate(names)]

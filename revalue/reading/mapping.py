@@ -1,7 +1,6 @@
 """A mapping says which of a file's columns hold which fields, and in what units."""
 
 import codecs
-import re
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -9,14 +8,15 @@ from pydantic import Field, field_validator, model_validator
 from revalue.fields import MARKET, VEHICLE
 from revalue.reading.text import header_key
 from revalue.reading.units import UNITS
-from revalue.settings.strict import Strict
+from revalue.settings.strict import OneGroup, Strict
 
 
 class Source(Strict):
     columns: tuple[str, ...] = Field(default=(), alias="from")  # several are summed, or joined if they are text
+    join: str = " "
     value: str | float | None = None
     file_name: bool = False
-    extract: re.Pattern[str] | None = None
+    extract: OneGroup | None = None
     times: float = Field(default=1, gt=0)
     unit: str | None = None
 
@@ -37,8 +37,6 @@ class Source(Strict):
     def _one_origin(self) -> Self:
         if bool(self.columns) + (self.value is not None) + self.file_name != 1:
             raise ValueError("give exactly one of from, value and file_name")
-        if self.extract and self.extract.groups != 1:
-            raise ValueError("extract needs exactly one (group)")
         return self
 
 
@@ -68,6 +66,7 @@ class Mapping(Strict):
     date_order: Literal["dmy", "mdy"] | None = None
     encoding: str = "utf-8-sig"
     sheet: str | None = None
+    trust_units: tuple[Literal["price", "new_price", "mileage_km", "contract_rv"], ...] = ()
     columns: dict[str, Source] = {}
     features: Features = Features()
 

@@ -1,26 +1,37 @@
 """Numbers as people write them: `2万公里`, `214 000 km`, `£30,495`, `1.234,5`."""
 
+from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
 from revalue.errors import InputError
 from revalue.fields import Field
-from revalue.reading.text import distinct_text, spread
+from revalue.reading.clues import Clues, witnesses
+from revalue.reading.text import distinct, distinct_text, matches, only, replaced
 from revalue.reading.units import MULTIPLIERS, UNITS, currencies
 
 _DIGITS = r"[-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?"
 _CELL = rf"^([^\d.,+-]*?) ?({_DIGITS}) ?(\D*|cm3)$"
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_RESPELT = (("’", "'"), ("−", "-"), ("[.,]-", ""), ("^(true|yes)$", "1"), ("^(false|no)$", "0"))
+_LARGEST = 1e300
 
 
 def _valid(decimal: str) -> str:
     group = "," if decimal == "." else r"\."
     whole = rf"\d*|[1-9]\d{{0,2}}(?:(?:[ ']|{group})\d{{2,3}})*(?:[ ']|{group})\d{{3}}"
     return rf"[-+]?(?:{whole})(?:[{decimal}]\d+)?(?:e[-+]?\d+)?"
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, float | Decimal) or (isinstance(cell, int | np.number) and abs(cell) < _LARGEST)
 
 
 @dataclass
@@ -33,79 +44,91 @@ class NumberColumn:
     times: float = 1
 
     @cached_property
-    def _split(self) -> tuple[pd.Series, pd.Series, pd.Series]:
-        text, positions = distinct_text(self.cells)
-        text = text.str.lower().str.replace("’", "'").str.replace("−", "-").str.replace(r"[.,]-", "", regex=True)
-        text = text.replace({"true": "1", "false": "0", "yes": "1", "no": "0"})
-        text = text.where(text.str.fullmatch(_CELL))
-        marks = text.str.replace(_CELL, r"\1\3", regex=True).str.replace(r"[ .]", "", regex=True)
-        return text.str.replace(_CELL, r"\2", regex=True), marks.fillna(""), positions
-
-    @cached_property
-    def _typed(self) -> pd.Series:
+    def _typed(self) -> np.ndarray:
         """Cells that a spreadsheet or data frame holds as numbers: their spelling says nothing."""
-        if is_numeric_dtype(self.cells):
-            return self.cells.astype(float)
+        if is_numeric_dtype(self.cells.dtype):
+            return self.cells.to_numpy(float, na_value=np.nan)
         if self.cells.dtype == object:
-            return self.cells.map(lambda cell: cell if isinstance(cell, int | float) else np.nan).astype(float)
-        return pd.Series(np.nan, self.cells.index)
+            return np.array([cell if _is_number(cell) else np.nan for cell in self.cells.to_numpy()], float)
+        return np.full(len(self.cells), np.nan)
 
     @cached_property
-    def _written(self) -> pd.Series:
-        """The distinct digits of the cells that were text."""
-        if is_numeric_dtype(self.cells):
-            return pd.Series(dtype="str")
-        digits, _, positions = self._split
-        return digits.take(positions[self._typed.isna()].unique()).dropna()
+    def _written(self) -> np.ndarray:
+        """The places of the cells that are text."""
+        return np.flatnonzero(np.isnan(self._typed) & (not is_numeric_dtype(self.cells.dtype)))
 
-    def decimal_votes(self) -> int:
-        """Above zero if the cells show a decimal point, below if a decimal comma."""
-        return int(self._written.str.fullmatch(_valid(".")).sum() - self._written.str.fullmatch(_valid(",")).sum())
+    @cached_property
+    def _split(self) -> tuple[pa.Array, pa.Array | None, np.ndarray]:
+        """Of the distinct written cells, the digits and any marks; and each written cell's position among them."""
+        every = len(self._written) == len(self.cells)
+        text, positions = distinct_text(self.cells if every else self.cells.iloc[self._written])
+        if not matches(text, r"\d+(\.\d+)?").false_count:
+            return text, None, positions
+        text = only(replaced(pc.utf8_lower(text), *_RESPELT), _CELL)
+        marks = replaced(text, (_CELL, r"\1\3"), ("[ .]", "")).fill_null("")
+        return replaced(text, (_CELL, r"\2")), marks, positions
 
-    def parse(self, decimal: str | None, file_votes: int, currency: str | None) -> pd.Series:
+    def clues(self) -> Clues:
+        if not len(self._written):
+            return Clues()
+        digits, marks, positions = self._split
+        counts: Counter[str] = Counter({"": len(positions)} if marks is None else {})
+        if marks is not None:
+            marks, places = distinct(marks)
+            counts.update(dict(zip(marks.to_pylist(), np.bincount(places[positions]).tolist(), strict=True)))
+        digits = digits.filter(pc.match_substring_regex(digits, "[.,]"))
+        if not len(digits):
+            return Clues(marks=counts)
+        point, comma = (matches(digits, _valid(decimal)) for decimal in ".,")
+        return Clues(
+            witnesses(digits.filter(pc.and_not(point, comma)).to_pylist()),
+            witnesses(digits.filter(pc.and_not(comma, point)).to_pylist()),
+            "".join(digits.filter(matches(digits, _EITHER_WAY))[:1].to_pylist()),
+            counts,
+        )
+
+    def parse(self, decimal: str | None, clues: Clues, file_votes: int, currency: str | None) -> np.ndarray:
         stated = self.times * (UNITS[self.field.unit][self.unit] if self.unit else 1)
-        if is_numeric_dtype(self.cells):
-            values = self._typed * stated
-        else:
+        values = self._typed * stated
+        if len(self._written):
             digits, marks, positions = self._split
-            decimal = decimal or self._decimal(file_votes, stated)
-            plain = digits.where(digits.str.fullmatch(_valid(decimal)))
-            plain = plain.str.replace("[ ',]" if decimal == "." else "[ '.]", "", regex=True).str.replace(",", ".")
-            currency = currency or self._usual_currency()
-            factors = marks.map({mark: self._factor(mark, currency) for mark in marks.unique()}).astype(float)
-            numbers = plain.astype("float64[pyarrow]").astype(float)
-            values = (self._typed * stated).fillna(spread(numbers * factors, positions))
+            decimal = decimal or self._decimal(clues, file_votes, stated)
+            factors: np.ndarray | float = stated
+            if marks is not None or decimal == ",":
+                grouping = "[ ',]" if decimal == "." else "[ '.]"
+                digits = replaced(only(digits, _valid(decimal)), (grouping, ""), (",", "."))
+            if marks is not None:
+                marks, places = distinct(marks)
+                currency = currency or self._usual_currency(clues)
+                factors = np.array([self._factor(mark, currency) for mark in marks.to_pylist()])[places]
+            values[self._written] = (digits.cast(pa.float64()).to_numpy(zero_copy_only=False) * factors)[positions]
         if self.field.unit == "share":
-            values = values.mask(values > 2, values / 100)
+            values = np.where(values > 2, values / 100, values)
         # Rounding keeps 4.01 × 10,000 equal to 40,100, so that a row's key does not depend on its unit.
-        return values.where(np.isfinite(values)).round(8)
+        return np.where(np.abs(values) < _LARGEST, values, np.nan).round(8)
 
-    def _decimal(self, file_votes: int, stated: float) -> str:
-        if votes := self.decimal_votes():
-            return "." if votes > 0 else ","
-        unclear = self._written[self._written.str.fullmatch(_EITHER_WAY)]
-        if unclear.empty:
+    def _decimal(self, clues: Clues, file_votes: int, stated: float) -> str:
+        if clues.votes:
+            return "." if clues.votes > 0 else ","
+        if not clues.unclear:
             return "."
-        example = unclear.iloc[0]
-        mark, other = (".", ",") if "." in example else (",", ".")
-        grouped = float(example.replace(mark, "")) * stated
-        if grouped > self.field.high and not self._split[1].any():
+        mark, other = (".", ",") if "." in clues.unclear else (",", ".")
+        if float(clues.unclear.replace(mark, "")) * stated > self.field.high and not any(clues.marks):
             return mark
         if file_votes:
             return "." if file_votes > 0 else ","
         if mark == "," and stated < 1000:  # nobody prices a car, or reads an odometer, to a thousandth
             return other
         raise InputError(
-            f"column '{self.cells.name}': {example} could have a decimal mark or a thousands mark. "
+            f"column '{self.cells.name}': {clues.unclear} could have a decimal mark or a thousands mark. "
             'Set decimal = "." or decimal = "," in the mapping.'
         )
 
-    def _usual_currency(self) -> str | None:
-        if self.field.unit != "money" or self.cells.empty:
+    def _usual_currency(self, clues: Clues) -> str | None:
+        if self.field.unit != "money":
             return None
-        _, marks, positions = self._split
-        usual = spread(marks, positions).mode().iloc[0].strip("万千")
-        return next(iter(currencies(usual)), None)
+        usual = min(clues.marks, key=lambda mark: (-clues.marks[mark], mark))
+        return next(iter(currencies(usual.strip("万千"))), None)
 
     def _factor(self, mark: str, currency: str | None) -> float:
         """What a cell's own mark multiplies it by. It overrides the mapping; an unknown one gives NaN."""

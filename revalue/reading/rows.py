@@ -1,21 +1,29 @@
 """From a table of cells, through a mapping, to typed rows in the registry's names."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from revalue.errors import InputError
 from revalue.fields import VEHICLE, Field
+from revalue.reading.clues import Clues
 from revalue.reading.dates import DateColumn
 from revalue.reading.mapping import Mapping, Source
 from revalue.reading.numbers import NumberColumn
-from revalue.reading.text import header_key, parse_text
+from revalue.reading.text import TEXT, header_key, parse_text, tidy_text
 
 DTYPES = {"number": "float64", "text": "str", "date": "datetime64[s]"}
+Columns = list[NumberColumn | DateColumn]  # a field's parts; none if it is text
+FileClues = dict[tuple[str, int], Clues]  # by field and part
 
 
 @dataclass(frozen=True)
@@ -45,23 +53,46 @@ def all_fields(mapping: Mapping, fields: dict[str, Field] = VEHICLE) -> dict[str
     return fields | numeric | {name: Field(name, "text", "use") for name in mapping.features.categorical}
 
 
-def read_rows(cells: pd.DataFrame, mapping: Mapping, origin: str, registry: dict[str, Field] = VEHICLE) -> Reading:
+def read_rows(
+    cells: pd.DataFrame,
+    mapping: Mapping,
+    origin: str,
+    registry: dict[str, Field] = VEHICLE,
+    clues: FileClues | None = None,
+) -> Reading:
+    """`clues` are the whole file's, where `cells` are only a part of it."""
     fields = all_fields(mapping, registry)
-    try:
+    with _blaming(origin):
         sources, absent = _locate(cells, mapping, fields)
         parts = {name: _cells_of(source, cells, origin) for name, source in sources.items()}
-        parsed = _parse(parts, sources, fields, mapping)
-    except InputError as error:
-        raise InputError(f"{origin}, {error}") from error
+        columns = {name: _columns(parts[name], source, fields[name]) for name, source in sources.items()}
+        parsed = _parse(columns, _clues(columns) if clues is None else clues, mapping)
     unreadable = {}
     for name, values in parsed.items():
-        if fields[name].kind != "text" and values.hasnans:
-            text = reduce(add, [parse_text(part[values.isna()]) for part in parts[name]]).dropna()
+        gaps = np.isnan(values)
+        if gaps.any() and any(part.notna().to_numpy()[gaps].any() for part in parts[name]):
+            text = reduce(add, [parse_text(part[gaps]) for part in parts[name]]).dropna()
             if len(text):
                 unreadable[name] = text
     used = {header for source in sources.values() if not source.extract for header in source.columns}
     others = [header for header in cells.columns if str(header) not in used]
-    return Reading(origin, cells, pd.DataFrame(parsed, cells.index), unreadable, others, absent)
+    rows = {name: parsed[name] if name in parsed else _joined(parts[name], sources[name].join) for name in sources}
+    return Reading(origin, cells, pd.DataFrame(rows, cells.index, copy=False), unreadable, others, absent)
+
+
+def find_clues(cells: pd.DataFrame, mapping: Mapping, origin: str, registry: dict[str, Field]) -> FileClues:
+    fields = all_fields(mapping, registry)
+    with _blaming(origin):
+        sources = _locate(cells, mapping, fields)[0].items()
+    return _clues({name: _columns(_cells_of(source, cells, origin), source, fields[name]) for name, source in sources})
+
+
+@contextmanager
+def _blaming(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{origin}, {error}") from error
 
 
 def _locate(
@@ -102,35 +133,43 @@ def _cells_of(source: Source, cells: pd.DataFrame, origin: str) -> list[pd.Serie
     return parts
 
 
-def _parse(
-    parts: dict[str, list[pd.Series]], sources: dict[str, Source], fields: dict[str, Field], mapping: Mapping
-) -> dict[str, pd.Series]:
-    numbers = {
-        name: [NumberColumn(part, fields[name], sources[name].unit, sources[name].times) for part in parts[name]]
-        for name in parts
-        if fields[name].kind == "number"
-    }
-    dates = {name: DateColumn(parts[name][0]) for name in parts if fields[name].kind == "date"}
+def _columns(parts: list[pd.Series], source: Source, field: Field) -> Columns:
+    if field.kind == "number":
+        return [NumberColumn(part, field, source.unit, source.times) for part in parts]
+    return [DateColumn(parts[0])] if field.kind == "date" else []
+
+
+def _clues(columns: dict[str, Columns]) -> FileClues:
+    return {(name, place): part.clues() for name in columns for place, part in enumerate(columns[name])}
+
+
+def _parse(columns: dict[str, Columns], clues: FileClues, mapping: Mapping) -> dict[str, np.ndarray]:
     # A column that does not show how it is spelt follows the rest of its file.
-    decimal_votes = sum(column.decimal_votes() for columns in numbers.values() for column in columns)
-    day_votes = sum(column.day_first_votes() for column in dates.values())
-    parsed = {}
-    for name in parts:
-        if name in numbers:
-            terms = [column.parse(mapping.decimal, decimal_votes, mapping.currency) for column in numbers[name]]
-            parsed[name] = reduce(add, terms)
-        elif name in dates:
-            parsed[name] = dates[name].parse(mapping.date_order, day_votes)
-        else:
-            words = map(parse_text, parts[name])
-            parsed[name] = reduce(lambda left, right: (left + " " + right).fillna(left).fillna(right), words)
-    return parsed
+    votes: Counter[type] = Counter()
+    for (name, place), found in clues.items():
+        votes[type(columns[name][place])] += found.votes
+
+    def parse(column: NumberColumn | DateColumn, own: Clues) -> np.ndarray:
+        if isinstance(column, DateColumn):
+            return column.parse(mapping.date_order, own, votes[DateColumn])
+        return column.parse(mapping.decimal, own, votes[NumberColumn], mapping.currency)
+
+    return {
+        name: reduce(add, [parse(column, clues.get((name, place), Clues())) for place, column in enumerate(terms)])
+        for name, terms in columns.items()
+        if terms
+    }
+
+
+def _joined(parts: list[pd.Series], mark: str) -> ArrayLike:
+    return reduce(lambda left, right: (left + mark + right).fillna(left).fillna(right), map(tidy_text, parts))
 
 
 def with_all_fields(rows: pd.DataFrame, fields: dict[str, Field]) -> pd.DataFrame:
     empty = {
-        name: pd.Series(index=rows.index, dtype=DTYPES[field.kind])
-        for name, field in fields.items()
-        if name not in rows
+        "number": np.full(len(rows), np.nan),
+        "date": np.full(len(rows), "NaT", DTYPES["date"]),
+        "text": pd.arrays.ArrowStringArray(pa.nulls(len(rows), pa.large_string()), dtype=TEXT),
     }
-    return pd.concat([rows, pd.DataFrame(empty, rows.index)], axis=1)
+    absent = {name: empty[field.kind] for name, field in fields.items() if name not in rows}
+    return pd.concat([rows, pd.DataFrame(absent, rows.index)], axis=1)

@@ -1,32 +1,73 @@
-"""Cells as clean text."""
+"""Cells as clean text.
 
+The parsers call Arrow's kernels directly: on a single car, pandas' wrappers cost ten times the work.
+"""
+
+import unicodedata
+
+import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.types import infer_dtype, is_list_like
 
-MISSING = ["", "-", "--", "—", "–", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "待查"]
+MISSING = pa.array(["", "-", "--", "—", "–", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "待查"])
+TEXT = pd.StringDtype(na_value=np.nan)
+_NOTHING = pa.scalar(None, pa.large_string())
 
 
-def distinct_text(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """The distinct cells as tidy text, NaN if missing, and each cell's position among them.
+def distinct_text(cells: pd.Series) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells as tidy text, null if missing, and each cell's position among them.
 
-    Columns repeat their values heavily, so parsers work on these and `spread` the result.
+    Columns repeat their values heavily, so parsers work on these and spread the result.
     """
-    if cells.dtype == object:
-        cells = cells.map(lambda cell: ", ".join(map(str, cell)) if is_list_like(cell) else cell)
-    positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-    text = pd.Series(distinct).astype("str").str.normalize("NFKC")
-    text = text.str.replace("[\\x00\u200b\ufeff]", "", regex=True).str.replace(r"\s+", " ", regex=True).str.strip()
-    return text.mask(text.str.lower().isin(MISSING)), pd.Series(positions, cells.index)
+    if isinstance(cells.dtype, pd.StringDtype) or (cells.dtype == object and infer_dtype(cells) == "string"):
+        text, positions = distinct(as_arrow(cells))
+    else:
+        if cells.dtype == object:
+            cells = cells.map(lambda cell: ", ".join(map(str, cell)) if is_list_like(cell) else cell)
+        positions, found = pd.factorize(cells, use_na_sentinel=False)
+        text = as_arrow(found.astype(TEXT))
+    if pc.match_substring_regex(text, "[^ -~]|^ | $|  ").true_count:
+        normal = [cell and unicodedata.normalize("NFKC", cell) for cell in text.to_pylist()]
+        text = replaced(pa.array(normal, pa.large_string()), ("[\\x00\u200b\ufeff]", ""), (r"\s+", " "))
+        text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), MISSING), _NOTHING, text), positions
 
 
-def spread(distinct: pd.Series, positions: pd.Series) -> pd.Series:
-    return distinct.take(positions.to_numpy()).set_axis(positions.index)
+def as_arrow(text: pd.Series | pd.Index) -> pa.Array:
+    cells = pa.array(text.to_numpy() if text.dtype == object else text.array, pa.large_string(), from_pandas=True)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def distinct(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    encoded = text.dictionary_encode("encode")
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def replaced(text: pa.Array, *changes: tuple[str, str]) -> pa.Array:
+    for pattern, replacement in changes:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+def matches(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(text, f"^(?:{pattern})$")
+
+
+def only(text: pa.Array, pattern: str) -> pa.Array:
+    """Null where the whole cell does not match."""
+    return pc.if_else(matches(text, pattern), text, _NOTHING)
+
+
+def tidy_text(cells: pd.Series) -> pd.arrays.ArrowStringArray:
+    text, positions = distinct_text(cells)
+    # A code column with gaps comes back from pandas and spreadsheets as 7.0, not 7.
+    return pd.arrays.ArrowStringArray(replaced(text, (r"^(\d+)\.0$", r"\1")).take(positions), dtype=TEXT)
 
 
 def parse_text(cells: pd.Series) -> pd.Series:
-    text, positions = distinct_text(cells)
-    # A code column with gaps comes back from pandas and spreadsheets as 7.0, not 7.
-    return spread(text.str.replace(r"^(\d+)\.0$", r"\1", regex=True), positions)
+    return pd.Series(tidy_text(cells), cells.index)
 
 
 def header_key(header: object) -> str:

@@ -1,21 +1,30 @@
 """Write a table as CSV, Parquet or xlsx, whole or not at all."""
 
+import gzip
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_datetime64_any_dtype
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from revalue.errors import InputError
+from revalue.reading.limits import CHUNK_ROWS
+from revalue.reading.spool import spool_beside
+from revalue.reading.text import as_arrow, matches, replaced
 
 ENDINGS = (".csv", ".csv.gz", ".parquet", ".xlsx")
-XLSX_MAX_ROWS = 1_048_575
-_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?|"
+XLSX_MAX_ROWS, XLSX_MAX_LENGTH = 1_048_575, 32_767
+_WHOLE = r"-?(0|[1-9]\d{0,14})"
+_GROUPED = r"-?[1-9]\d{0,2}\.\d\d0"  # 12.500 must not become 12.5
 _FORMULA = r"^([=@\t\r]|[-+][\d.,]*[^\d.,])"
 _SCIENTIFIC = r"[-+][\d.]+[eE][-+]?\d+"
+_TEXT = pa.large_string()
 
 
 @contextmanager
@@ -37,54 +46,152 @@ def check_ending(path: Path, endings: tuple[str, ...] = ENDINGS) -> None:
         raise InputError(f"Cannot write {path}: give a file name that ends in one of {', '.join(endings)}.")
 
 
+def check_output(out: Path, *inputs: Path | None) -> None:
+    check_ending(out)
+    if out.resolve() in [path.resolve() for path in inputs if path]:
+        raise InputError(f"{out} is also an input. Give another name, so that it is not overwritten.")
+
+
+def check_room(path: Path, rows: int) -> None:
+    if path.suffix.lower() == ".xlsx" and rows > XLSX_MAX_ROWS:
+        raise InputError(f"{rows:,} rows do not fit in {path}. Write .csv or .parquet instead.")
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    check_room(path, len(table))
+    write_chunks((table.iloc[start : start + CHUNK_ROWS] for start in range(0, len(table) or 1, CHUNK_ROWS)), path)
+
+
+def write_chunks(chunks: Iterable[pd.DataFrame], path: Path) -> None:
+    """There is at least one chunk, and all have the same columns."""
     check_ending(path)
-    ending = path.suffix.lower()
-    if ending == ".xlsx" and len(table) > XLSX_MAX_ROWS:
-        raise InputError(f"{len(table):,} rows do not fit in {path}. Write .csv or .parquet instead.")
-    if ending == ".parquet" and table.columns.has_duplicates:
-        raise InputError(f"Parquet cannot hold two columns named '{table.columns[table.columns.duplicated()][0]}'.")
-    convert = _typed if ending in (".parquet", ".xlsx") else _inert
-    columns = [convert(table.iloc[:, place]) for place in range(table.shape[1])]
-    table = pd.concat(columns, axis=1)
     with replacing(path) as draft:
-        if ending == ".parquet":
-            table.to_parquet(draft, index=False)
-        elif ending == ".xlsx":
-            _write_sheet(table, draft)
+        if path.suffix.lower() == ".parquet":
+            _write_parquet(_typed(chunks, path), draft)
+        elif path.suffix.lower() == ".xlsx":
+            _write_sheet(_typed(chunks, path), draft, path)
         else:
-            table.to_csv(draft, index=False, header=list(_inert(table.columns.to_series().astype("str"))))
+            _write_csv(chunks, draft)
 
 
-def _inert(cells: pd.Series) -> pd.Series:
-    """A spreadsheet would run a CSV cell that starts like a formula; an apostrophe keeps it text."""
-    if cells.dtype.kind == "f" and (cells.dropna() % 1 == 0).all() and not cells.abs().max() > 2**53:
-        return cells.astype("Int64")  # a model year is 2019, not 2019.0
-    if cells.dtype.kind in "biufM":
-        return cells
-    text = cells.astype("str")
-    risky = text.str.match(_FORMULA)
-    if risky.any():
-        return text.mask(risky & ~text.str.fullmatch(_SCIENTIFIC), "'" + text)
+def _write_csv(chunks: Iterable[pd.DataFrame], path: Path) -> None:
+    """Lines are put together in Arrow, six times as fast as pandas writes them."""
+    comma, newline, nothing = (pa.scalar(text, _TEXT) for text in (",", "\n", ""))
+    with gzip.open(path, "wb", 4) if path.suffix.lower() == ".gz" else path.open("wb") as stream:
+        for place, chunk in enumerate(chunks):
+            if place == 0:
+                stream.write((",".join(_csv_cells(chunk.columns.to_series()).to_pylist()) + "\n").encode())
+            lines = pc.binary_join_element_wise(*(_csv_cells(cells) for _, cells in chunk.items()), comma)
+            lines = pc.binary_join_element_wise(lines, nothing, newline)
+            stream.write(pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), nothing)[0].as_buffer())
+
+
+def _csv_cells(cells: pd.Series) -> pa.Array:
+    if cells.dtype.kind == "f":
+        numbers = pa.array(cells.to_numpy(na_value=np.nan), from_pandas=True)
+        whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 2.0**53))
+        text = numbers.cast(_TEXT)
+        if pc.match_substring(text, "e+").true_count:  # a long id is written out
+            text = pc.if_else(whole, numbers.cast(pa.int64(), safe=False).cast(_TEXT), text)
+    elif cells.dtype.kind in "biuM":
+        places, found = pd.factorize(cells, use_na_sentinel=False)
+        text = replaced(as_arrow(found.astype("str")), (r" 00:00:00(\.0+)?$", "")).take(places)
+    else:
+        text = as_arrow(cells.astype("str"))
+        if pc.match_substring_regex(text, r'^[-+=@\t]|[",\r\n]').true_count:
+            # A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text.
+            text = pc.if_else(matches(text, _SCIENTIFIC), text, replaced(text, (_FORMULA, r"'\1")))
+            text = replaced(text, ('"', '""'), (r'(?s)^.*[",\r\n].*$', r'"\0"'))
+    return text.fill_null("")
+
+
+def _typed(chunks: Iterable[pd.DataFrame], path: Path) -> Iterator[pa.Table]:
+    """With one type for each column, which only the last chunk settles."""
+    with spool_beside(path) as spool:
+        types = []
+        for chunk in chunks:
+            spool.append(chunk)
+            types.append([(column.null_count < len(column), column.type) for column in map(_own_type, _each(chunk))])
+        common = [_common_type(column) for column in zip(*types, strict=True)]
+        for chunk in map(spool.__getitem__, range(len(spool))):
+            columns = [_as_type(cells, kind) for cells, kind in zip(_each(chunk), common, strict=True)]
+            yield pa.table(columns, list(map(str, chunk.columns)))
+
+
+def _each(chunk: pd.DataFrame) -> list[pd.Series]:
+    return [cells for _, cells in chunk.items()]
+
+
+def _own_type(cells: pd.Series) -> pa.Array:
+    """Columns from a CSV arrive as text. Those that hold only plain numbers go out as numbers."""
+    if cells.dtype != "str":
+        try:
+            column = pa.array(cells, from_pandas=True)
+            return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+        except (pa.ArrowException, OverflowError):  # a workbook's column may hold cells of several types
+            cells = cells.astype("str")
+    text = as_arrow(cells)
+    filled = pc.if_else(pc.equal(text, ""), pa.scalar(None, _TEXT), text)
+    if filled.null_count == len(text):
+        return filled
+    if not matches(filled, _WHOLE).false_count:
+        return filled.cast(pa.int64())
+    if not matches(filled, _WHOLE + r"(\.\d+)?").false_count and not matches(filled, _GROUPED).true_count:
+        return filled.cast(pa.float64())
     return text
 
 
-def _typed(cells: pd.Series) -> pd.Series:
-    """Columns from a CSV arrive as text. Those that hold only plain numbers go out as numbers."""
-    if (
-        cells.dtype == object
-        and infer_dtype(cells).startswith("mixed")
-        and not cells.map(pd.api.types.is_list_like).any()
-    ):
-        cells = cells.astype("str")
-    if cells.dtype == "str" and (cells.fillna("") != "").any() and cells.dropna().str.fullmatch(_PLAIN_NUMBER).all():
-        return pd.to_numeric(cells)
-    return cells
+def _common_type(found: tuple[tuple[bool, pa.DataType], ...]) -> pa.DataType:
+    kinds = {kind for is_filled, kind in found if is_filled} or {found[0][1]}
+    if len(kinds) == 1:
+        return kinds.pop()
+    return pa.float64() if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds) else _TEXT
 
 
-def _write_sheet(table: pd.DataFrame, path: Path) -> None:
-    table = table.apply(lambda cells: cells.dt.tz_localize(None) if is_datetime64_any_dtype(cells) else cells)
-    options = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-    with pd.ExcelWriter(path, "xlsxwriter", datetime_format="yyyy-mm-dd", engine_kwargs=options) as book:
-        table.to_excel(book, index=False, freeze_panes=(1, 0))
-        book.sheets["Sheet1"].set_column(0, table.shape[1] - 1, 14)
+def _as_type(cells: pd.Series, kind: pa.DataType) -> pa.Array:
+    if kind == _TEXT:
+        return as_arrow(cells.astype("str"))
+    column = _own_type(cells)
+    return pa.nulls(len(column), kind) if column.null_count == len(column) else column.cast(kind, safe=False)
+
+
+def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
+    first = next(tables)
+    names = pd.Index(first.column_names)
+    if names.has_duplicates:
+        raise InputError(f"Parquet cannot hold two columns named '{names[names.duplicated()][0]}'.")
+    with pq.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_sheet(tables: Iterator[pa.Table], draft: Path, path: Path) -> None:
+    import xlsxwriter
+
+    options = dict.fromkeys(("constant_memory", "remove_timezone", "nan_inf_to_errors"), True)
+    options |= dict.fromkeys(("strings_to_formulas", "strings_to_urls"), False)
+    with xlsxwriter.Workbook(draft, options | {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet, number = book.add_worksheet(), 0
+        sheet.freeze_panes(1, 0)
+        for table in tables:
+            if not number:
+                sheet.set_column(0, table.num_columns - 1, 14)
+                sheet.write_row(0, 0, table.column_names)
+            check_room(path, number + len(table))
+            for row in zip(*map(_sheet_cells, table.columns), strict=True):
+                number += 1
+                if sheet.write_row(number, 0, row):
+                    raise InputError(
+                        f"Row {number + 1:,} has a cell of over {XLSX_MAX_LENGTH:,} characters, which does not fit "
+                        f"in {path}. Write .csv or .parquet instead."
+                    )
+
+
+def _sheet_cells(column: pa.ChunkedArray) -> list[object]:
+    cells = column.to_pylist()
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        return [cell if cell is None else str(cell) for cell in cells]
+    # A spreadsheet keeps 15 digits, so a longer id stays text.
+    is_long = pa.types.is_integer(column.type) and any(cell and abs(cell) >= 10**15 for cell in cells)
+    return [cell and str(cell) for cell in cells] if is_long else cells

@@ -1,14 +1,23 @@
 """The base of every typed file: an unknown key is an error, and the message names it."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from revalue.errors import InputError
 
+
+def _one_group(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    if pattern.groups != 1:
+        raise ValueError("needs exactly one (group)")
+    return pattern
+
+
 Share = Annotated[float, Field(ge=0, le=1)]
+OneGroup = Annotated[re.Pattern[str], AfterValidator(_one_group)]
 
 
 class Strict(BaseModel):

@@ -7,28 +7,17 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from revalue.errors import InputError
 from revalue.fields import AGE_FIELDS, LEASE_FIELDS, MAX_TERM_MONTHS, VEHICLE
 from revalue.model.cars import AGE, MILEAGE, YEAR, age_at
 from revalue.model.pricer import Pricer
 from revalue.months import add_months, elapsed
-from revalue.reading.dates import DateColumn
+from revalue.reading.dates import parse_day  # noqa: F401
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import Reading, all_fields, with_all_fields
 
 DELIVERY_KM = 1000
 MAX_YEARS_APART = 2
 Day = str | date
-
-
-def parse_day(day: Day, name: str = "--as-of") -> pd.Timestamp:
-    try:
-        found = DateColumn(pd.Series([str(day)])).parse(None, 0).iloc[0]
-    except InputError:
-        found = None
-    if pd.isna(found):
-        raise InputError(f"{name}: cannot read '{day}' as a date. Write it as 2026-01-31.")
-    return found
 
 
 @dataclass
@@ -60,7 +49,9 @@ class Request:
         return cls(rows, rows["date"].to_numpy(), np.full(len(rows), "", object), np.full(len(rows), "", object))
 
 
-def from_reading(reading: Reading, pricer: Pricer, as_of: Day | None, leased: bool) -> Request:
+def from_reading(
+    reading: Reading, pricer: Pricer, as_of: pd.Timestamp | None, leased: bool, today: pd.Timestamp
+) -> Request:
     schema = pricer.schema
     request = Request.of(reading.rows, schema.market)
     rows, fields = request.rows, all_fields(schema.market)
@@ -85,8 +76,7 @@ def from_reading(reading: Reading, pricer: Pricer, as_of: Day | None, leased: bo
             request.fault(fatal, texts[fatal[where]])
             request.note(where, texts + ", so it is left out")
 
-    day = pd.Timestamp.today().normalize() if as_of is None else parse_day(as_of)
-    dates = rows["date"].fillna(day) if as_of is None else pd.Series(day, rows.index)
+    dates = rows["date"].fillna(today) if as_of is None else pd.Series(as_of, rows.index)
     # A stated age is as of the row's own date.
     rows[AGE] += np.nan_to_num(elapsed(dates) - elapsed(rows["date"]))
     rows["date"] = request.start = dates.to_numpy("datetime64[s]")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,18 @@ from revalue.errors import InputError
 from revalue.fields import MAX_TERM_MONTHS, NEEDED_TO_VALUE, VEHICLE
 from revalue.model.published import Model
 from revalue.model.ranges import DEFAULT_LEVEL
-from revalue.reading.files import read_file
-from revalue.reading.mapping import Mapping
-from revalue.reading.rows import Reading, read_rows
-from revalue.reading.text import header_key
+from revalue.reading.sources import find_files
 from revalue.settings import Settings
 from revalue.valuation import leasing
+from revalue.valuation.batches import Progress, Spread, Written, write_in_chunks
 from revalue.valuation.explanation import Explanation, explain
+from revalue.valuation.intake import CarsGiven, Chunk, Intake, MappingGiven, beside
 from revalue.valuation.overlays import Adjustment, scenario_shift
 from revalue.valuation.portfolio import Book, Portfolio, check_contracts
 from revalue.valuation.quote import Quote, quote
-from revalue.valuation.request import Day, Request, at_lease_end, from_reading
+from revalue.valuation.request import Day, Request, at_lease_end
 
-CarsGiven: TypeAlias = pd.DataFrame | str | Path
-MappingGiven = Mapping | str | Path | None
+FilesGiven = str | Path | Sequence[Path]
 DEFAULT_TERM_MONTHS = 36
 DEFAULT_SELLING_COST = 0.03
 DEFAULT_TAIL_LEVEL = 0.95
@@ -50,7 +48,7 @@ class Valuer:
         level: float = DEFAULT_LEVEL,
     ) -> pd.DataFrame:
         given, request = self._read(cars, mapping, as_of, NEEDED_TO_VALUE, leased=False)
-        return _beside(given, self._quote(request).table(level))
+        return beside(given, self._quote(request).table(level))
 
     def forecast(
         self,
@@ -63,8 +61,42 @@ class Valuer:
         as_of: Day | None = None,
         level: float = DEFAULT_LEVEL,
     ) -> pd.DataFrame:
-        given, request = self._read(cars, mapping, as_of)
-        return _beside(given, self._forecast(self._aged(request, months, km_per_year), scenario, level))
+        given, request = self._read(cars, mapping, as_of, (), leased=True)
+        return beside(given, self._forecast(self._aged(request, months, km_per_year), scenario, level))
+
+    def value_file(
+        self,
+        files: FilesGiven,
+        out: str | Path,
+        *,
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+        level: float = DEFAULT_LEVEL,
+        spread: Spread = map,
+        progress: Progress | None = None,
+    ) -> Written:
+        """As `value`, from a file, folder or glob to a file, in memory that does not grow with its length."""
+        intake = Intake.of(self.model, mapping, as_of, NEEDED_TO_VALUE, leased=False)
+        work = partial(self._values, intake, level)
+        return write_in_chunks(work, intake, _files(files), Path(out), spread, progress)
+
+    def forecast_file(
+        self,
+        files: FilesGiven,
+        out: str | Path,
+        *,
+        months: int = DEFAULT_TERM_MONTHS,
+        km_per_year: float | None = None,
+        scenario: str = "base",
+        mapping: MappingGiven = None,
+        as_of: Day | None = None,
+        level: float = DEFAULT_LEVEL,
+        spread: Spread = map,
+        progress: Progress | None = None,
+    ) -> Written:
+        intake = Intake.of(self.model, mapping, as_of, (), leased=True)
+        work = partial(self._forecasts, intake, months, km_per_year, scenario, level)
+        return write_in_chunks(work, intake, _files(files), Path(out), spread, progress)
 
     def explain(
         self,
@@ -103,7 +135,7 @@ class Valuer:
         _check("An annual mileage", km_per_year, 0, VEHICLE["km_per_year"].high)
         _check("The rate (0.06 is 6%)", [rate or 0], 0, 1)
         _check("The loan-to-value (0.8 is 80%)", [loan_to_value or 0], 0, 1.5)
-        given, request = self._read(cars, mapping, as_of, leased=False)
+        given, request = self._read(cars, mapping, as_of, (), leased=False)
         if len(given) * len(terms) * len(km_per_year) > MAX_GRID_CELLS:
             raise InputError(f"A grid may have {MAX_GRID_CELLS:,} cells. Give fewer cars, terms or mileages.")
         cells, which = leasing.cells(request, self.model.pricer, terms, km_per_year)
@@ -119,7 +151,7 @@ class Valuer:
         if loan_to_value is not None:
             table["credit_line"] = (loan_to_value * table["value_low"] * adjusted / table["value"]).round(decimals)
         table = table.rename(columns={"forecast_months": "term_months", "forecast_km_per_year": "km_per_year"})
-        return _beside(given.iloc[which].reset_index(drop=True), table)
+        return beside(given.iloc[which].reset_index(drop=True), table)
 
     def portfolio(
         self,
@@ -134,7 +166,7 @@ class Valuer:
     ) -> Portfolio:
         _check("The selling cost (0.03 is 3%)", [selling_cost], 0, 0.5)
         _check("The tail's level", [level], 0.5, 0.999)
-        given, request = self._read(book, mapping, as_of, [("contract_rv",), ("end_date", "term_months")])
+        given, request = self._read(book, mapping, as_of, [("contract_rv",), ("end_date", "term_months")], True)
         check_contracts(request)
         ended = self._quote(self._aged(request, 0, km_per_year))
         contracts = ended.table()
@@ -147,29 +179,22 @@ class Valuer:
             contracts[f"expected_gain_{name}"] = ended.money(ended.spread(gains))
         summary = pd.concat(summaries, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
         summary = summary.round(self.model.pricer.schema.decimals).assign(model_version=self.model.version)
-        return Portfolio(summary, _beside(given, contracts))
+        return Portfolio(summary, beside(given, contracts))
 
     def _read(
-        self,
-        cars: CarsGiven,
-        mapping: MappingGiven,
-        as_of: Day | None,
-        needs: Sequence[tuple[str, ...]] = (),
-        leased: bool = True,
+        self, cars: CarsGiven, mapping: MappingGiven, as_of: Day | None, needs: Sequence[tuple[str, ...]], leased: bool
     ) -> tuple[pd.DataFrame, Request]:
-        market = self.model.pricer.schema.market
-        if not isinstance(mapping, Mapping):
-            mapping = Mapping.from_toml(Path(mapping)) if mapping else Mapping()
-        if mapping.currency and market.currency and mapping.currency != market.currency:
-            raise InputError(f"The mapping's currency is {mapping.currency}, but the model's is {market.currency}.")
-        mapping = mapping.model_copy(
-            update={"features": market.features, "currency": mapping.currency or market.currency}
-        )
-        origin = "The table" if isinstance(cars, pd.DataFrame) else str(cars)
-        given = cars if isinstance(cars, pd.DataFrame) else read_file(Path(cars), mapping.encoding, mapping.sheet)
-        reading = read_rows(given.reset_index(drop=True).rename(columns=str), mapping, origin)
-        reading.require(needs or _needed_to_forecast(reading))
-        return given, from_reading(reading, self.model.pricer, as_of, leased)
+        intake = Intake.of(self.model, mapping, as_of, needs, leased)
+        whole = intake.whole(cars)
+        return whole.cells, intake.request(whole)
+
+    def _values(self, intake: Intake, level: float, chunk: Chunk) -> pd.DataFrame:
+        return self._quote(intake.request(chunk)).table(level)
+
+    def _forecasts(
+        self, intake: Intake, months: int, km_per_year: float | None, scenario: str, level: float, chunk: Chunk
+    ) -> pd.DataFrame:
+        return self._forecast(self._aged(intake.request(chunk), months, km_per_year), scenario, level)
 
     def _aged(self, request: Request, months: int, km_per_year: float | None) -> Request:
         _check("The term, in months,", [months], 0, MAX_TERM_MONTHS)
@@ -191,26 +216,11 @@ class Valuer:
         return terms.join(ended.table(level, self._shift(scenario, ended))).assign(scenario=scenario)
 
 
-def _needed_to_forecast(reading: Reading) -> Sequence[tuple[str, ...]]:
-    """New cars need no age or mileage. A file that merely calls them something else must not pass for new cars."""
-    aliases = {alias for need in NEEDED_TO_VALUE for name in need for alias in VEHICLE[name].aliases.split("|")}
-    unmapped = set(map(header_key, reading.other_headers))
-    misnamed = aliases & unmapped or any(name in reading.absent for need in NEEDED_TO_VALUE for name in need)
-    return NEEDED_TO_VALUE if misnamed else [("make", "model", "new_price", "mileage_km")]
+def _files(given: FilesGiven) -> Sequence[Path]:
+    return find_files(Path(given)) if isinstance(given, str | Path) else given
 
 
 def _check(what: str, numbers: Sequence[float], low: float, high: float) -> None:
     for number in numbers:
         if not low <= number <= high:
             raise InputError(f"{what} must be from {low:g} to {high:g}; it is {number:g}.")
-
-
-def _beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """The input's own `value` or `note` column is kept, as `input_value` or `input_note`."""
-    taken = {*added.columns, *given.columns}
-    names = {}
-    for name in given.columns.intersection(added.columns):
-        names[name] = f"input_{name}"
-        while names[name] in taken:
-            names[name] = f"input_{names[name]}"
-    return pd.concat([given.rename(columns=names), added.set_axis(given.index)], axis=1)

@@ -80,8 +80,8 @@ def test_text_stays_text_in_spreadsheets(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, clean):
     write_table(clean, tmp_path / "a.parquet")
-    with pytest.raises(Exception, match="Conversion failed"):
-        write_table(pd.DataFrame({"odd": [[1], 2]}), tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="two columns named 'make'"):
+        write_table(clean[["make", "make"]], tmp_path / "a.parquet")
     assert len(read_file(tmp_path / "a.parquet")) == 2
     assert not list(tmp_path.glob(".*"))
 

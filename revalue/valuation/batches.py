@@ -1,0 +1,78 @@
+"""Value files of any length a chunk at a time, with the result that valuing them whole would give."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from revalue.reading.files import all_columns, with_columns
+from revalue.reading.spool import spool_beside
+from revalue.reading.survey import survey
+from revalue.reading.writing import check_output, check_room, write_chunks
+from revalue.valuation.intake import FIELDS, Chunk, Intake, beside
+
+# As the builtin `map`: results in order, and chunks drawn only a few ahead.
+Spread = Callable[[Callable[[Chunk], pd.DataFrame], Iterable[Chunk]], Iterable[pd.DataFrame]]
+Progress = Callable[[int, int], Any]  # rows valued, and rows found so far
+HEAD_ROWS = 10
+MAX_REASONS = 1000
+
+
+@dataclass
+class Written:
+    rows: int = 0
+    valued: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)  # the commonest for which rows have no value
+    warnings: list[str] = field(default_factory=list)
+    head: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def count(self, table: pd.DataFrame) -> "Written":
+        missed = table["note"][table["value"].isna()]
+        self.head = self.head if self.rows else table.head(HEAD_ROWS).copy()
+        self.rows, self.valued = self.rows + len(table), self.valued + len(table) - len(missed)
+        self.reasons = Counter(dict((self.reasons + Counter(missed)).most_common(MAX_REASONS)))
+        return self
+
+
+def write_in_chunks(
+    work: Callable[[Chunk], pd.DataFrame],
+    intake: Intake,
+    files: Sequence[Path],
+    out: Path,
+    spread: Spread,
+    progress: Progress | None,
+) -> Written:
+    """`work` gives the columns to add to a chunk."""
+    check_output(out, *files)
+    written, total, tell = Written(), 0, progress or (lambda done, total: None)
+
+    def found(rows: int) -> None:
+        nonlocal total
+        total += rows
+        check_room(out, total)
+        tell(0, total)
+
+    with spool_beside(out) as spool:
+        surveys = [survey(file, intake.mapping, FIELDS, spool, found) for file in files]
+        doubts = [intake.doubts(each.sample, each.origin, each.clues) for each in surveys]
+        written.warnings = [
+            f"{each.origin}: {doubt}" for each, own in zip(surveys, doubts, strict=True) for doubt in own
+        ]
+        columns = all_columns(each.columns for each in surveys)
+        chunks = (
+            Chunk(with_columns(spool[place], each.columns), each.origin, each.clues, own)
+            for each, own in zip(surveys, doubts, strict=True)
+            for place in each.places
+        )
+
+        def tables() -> Iterator[pd.DataFrame]:
+            for place, added in enumerate(spread(work, chunks)):
+                table = beside(with_columns(spool[place], columns), added)
+                yield table
+                tell(written.count(table).rows, total)
+
+        write_chunks(tables(), out)
+    return written
