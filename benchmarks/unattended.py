@@ -54,12 +54,12 @@ def webhook() -> Iterator[tuple[str, list[str]]]:
             server.shutdown()
 
 
-def until(look: Callable[[], Found | None], seconds: float = 400) -> Found:
+def until(look: Callable[[], Found | None], seconds: float = 400, pause: float = 0.05) -> Found:
     deadline = time.monotonic() + seconds
     while not (found := look()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {seconds} s in vain")
-        time.sleep(0.1)
+        time.sleep(pause)
     return found
 
 

@@ -35,7 +35,7 @@ services:
   s3:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    # Only the S3 port asks for a password, so the store's other ports stay on the container's own loopback.
+    # The master, volume and filer ask for no password, so they stay on the container's own loopback.
     command: >-
       server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=1024
       -master.port=9333 -volume.port=8080 -volume.max=0 -volume.preStopSeconds=0 -filer.port=8888

@@ -33,8 +33,9 @@ def backtest(home: Path, origins: int | None = None) -> Replay:
     snapshot = gather(workspace)
     sales, _ = in_scope(snapshot.sales, workspace.settings.scope)
     months = replay.origins(sales, origins or replay.DEFAULT_ORIGINS)
+    given = {"sales": sales, "context": snapshot.context}
     with workers(workspace.settings) as pool:
-        replays = [pool.submit(replay_origin, sales=sales, origin=month, context=snapshot.context) for month in months]
+        replays = [pool.submit(replay_origin, given | {"origin": month}) for month in months]
         summary = replay.summarise(pd.concat([each.result() for each in replays], ignore_index=True))
     labels = [label(month) for month in months]
     return Replay(log_replay(workspace, snapshot, labels, summary), labels, summary)

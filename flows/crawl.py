@@ -12,11 +12,11 @@ from revalue.flows.watching import watched
 from revalue.flows.workers import workers
 from revalue.listings import sightings
 from revalue.listings.crawl import CrawlRecord
+from revalue.reading.dates import parse_day
 from revalue.store.workspace import Workspace
 from revalue.tasks.crawl import Visit, fetch, journal_of, known_cards, typed
 from revalue.tasks.ingest import validate
 from revalue.tasks.listings import read_listings, store_crawls
-from revalue.valuation.request import parse_day
 
 
 class Failed(Halted):
@@ -37,12 +37,9 @@ def crawl_sources(
     """Sources that share a host stay in one partition, so that no site is asked faster than its delay."""
     visits = [Visit(source, known_cards(workspace, source, day), groups) for source, groups in wanted]
     parts = [[visits[place] for place in places] for places in partitions([source for source, _ in wanted])]
-    records = []
+    records, given = [], {"home": workspace.home, "settings": workspace.settings.crawl, "day": day}
     with workers(workspace.settings) as pool:
-        fetching = [
-            pool.submit(fetch, home=workspace.home, settings=workspace.settings.crawl, visits=part, day=day)
-            for part in parts
-        ]
+        fetching = [pool.submit(fetch, given | {"visits": part}) for part in parts]
         for part, harvests in zip(parts, fetching, strict=True):
             for visit, harvest in zip(part, harvests.result(), strict=True):
                 crawled = typed(workspace, visit.source, day, harvest, visit.groups is None)

@@ -24,7 +24,7 @@ def train_candidate(workspace: Workspace, snapshot: Snapshot, version: str) -> C
     scoped = apply_scope(snapshot)
     # Each of the three cleanses and fits on its own rows alone, so they can run side by side.
     with workers(workspace.settings, threads=2) as pool:
-        choosing, before = pool.submit(fit_candidates, scoped=scoped), pool.submit(fit_before_window, scoped=scoped)
+        choosing, before = (pool.submit(fit, {"scoped": scoped}) for fit in (fit_candidates, fit_before_window))
         cleansed, choice, pricer = cleanse(scoped), choosing.result(), before.result()
     tested = back_test(pricer, scoped.window, choice)
     return Candidate(fit_winner(cleansed, choice, tested, version), cleansed, choice, tested)

@@ -15,12 +15,12 @@ from revalue.expectations.crawls import check_crawl
 from revalue.fields import VEHICLE
 from revalue.listings.crawl import Crawl, CrawlRecord
 from revalue.listings.life import one_a_car
+from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Delivery, read_sales
 from revalue.reading.mapping import Features, Mapping
 from revalue.store.ledger import Ledger
 from revalue.store.listings import Book
 from revalue.store.workspace import Workspace
-from revalue.valuation.request import parse_day
 
 PROGRESS_CRAWLS = 50
 log = logging.getLogger(__name__)

@@ -1,15 +1,19 @@
 """Real servers on loopback, for the tests."""
 
+import email.policy
 import os
 import secrets
 import shutil
+import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import pytest
+from aiosmtpd.controller import Controller
 
 from revalue.flows.servers import HOST, free_port
 
@@ -29,12 +33,12 @@ class Postgres:
 
     @classmethod
     @contextmanager
-    def started(cls):
+    def started(cls, password=None):
         initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
         if not initdb:
             lacking("PostgreSQL is not installed")
         with TemporaryDirectory() as folder:
-            server = cls(Path(initdb).parent, Path(folder), free_port(), secrets.token_hex(8))
+            server = cls(Path(initdb).parent, Path(folder), free_port(), password or secrets.token_hex(8))
             (server.folder / "password").write_text(server.password)
             if POSTGRES_USER:
                 shutil.chown(folder, POSTGRES_USER)
@@ -63,3 +67,34 @@ class Postgres:
         name = name or f"test_{secrets.token_hex(4)}"
         self.run("createdb", "-h", HOST, "-p", str(self.port), "-U", "revalue", name)
         return f"postgresql://revalue:{self.password}@{HOST}:{self.port}/{name}"
+
+
+@contextmanager
+def running(command, log, **options):
+    """Ends it with all its children."""
+    with log.open("a") as output:
+        process = psutil.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def mailbox():
+    """The port of a real SMTP server, and the messages that it has been given."""
+    messages = []
+
+    class Keeper:
+        async def handle_DATA(self, server, session, envelope):
+            messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    controller = Controller(Keeper(), hostname=HOST, port=free_port())
+    controller.start()
+    try:
+        yield controller.port, messages
+    finally:
+        controller.stop()

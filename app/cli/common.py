@@ -90,12 +90,10 @@ def _plain(thing: Any) -> Any:
 
 
 def check_output(out: Path | None, *inputs: Path | None) -> None:
-    from revalue.reading.writing import check_ending
+    from revalue.reading import writing
 
     if out:
-        check_ending(out)
-        if out.resolve() in [path.resolve() for path in inputs if path]:
-            raise InputError(f"{out} is also the input. Give another name, so that it is not overwritten.")
+        writing.check_output(out, *inputs)
 
 
 def as_text(table: "pd.DataFrame") -> str:

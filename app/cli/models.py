@@ -1,7 +1,6 @@
 """Commands that train models, and say or change which is live."""
 
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -16,7 +15,8 @@ from revalue.app.cli.common import (
     Reply,
     check_output,
 )
-from revalue.app.cli.data import AsOf, check_files
+from revalue.app.cli.data import SOURCES_HELP, AsOf, Query, check_files
+from revalue.reading.sources import gathered
 
 if TYPE_CHECKING:
     from revalue.flows.retrain import Outcome
@@ -27,25 +27,26 @@ log = logging.getLogger(__name__)
 
 
 def retrain(
-    files: Annotated[list[Path] | None, typer.Argument()] = None,
+    files: Annotated[list[str] | None, typer.Argument(help=SOURCES_HELP)] = None,
     mapping: MappingFile = None,
     as_of: AsOf = None,
     recipe: Annotated[Literal["default", "paper"] | None, typer.Option(help="Default: revalue.toml's.")] = None,
+    query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Ingest any files, then train, check and publish a model."""
     from revalue.flows.servers import orchestration
     from revalue.store.workspace import Workspace
 
-    check_files(*files or [], mapping)
+    check_files(mapping)
     workspace = Workspace.at(home)
-    with orchestration(workspace) as server:
+    with gathered(files or [], query) as paths, orchestration(workspace) as server:
         from revalue.flows.retrain import Stopped, retrain, warm_up
 
         warm_up(workspace)
         server.wait()
         try:
-            outcome = retrain(workspace.home, files or [], mapping, as_of, recipe)
+            outcome = retrain(workspace.home, paths, mapping, as_of, recipe)
         except Stopped as stopped:
             outcome = stopped.outcome
     return trained(workspace, outcome)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -23,9 +24,13 @@ def status(asset: Asset = "vehicle", home: Home = None) -> Reply:
     """Say what is live, how it is doing, and what ran. Exits 4 if a person is needed."""
     from revalue.operations import status
     from revalue.operations.needs import when
+    from revalue.store.moving import follow_move
     from revalue.store.workspace import Workspace
 
-    found = status.status(Workspace.at(home, asset))
+    workspace = Workspace.at(home, asset)
+    with contextlib.suppress(sqlite3.Error):  # a broken MLflow store must not hide the status
+        follow_move(workspace)
+    found = status.status(workspace)
     lines = [f"Workspace: {found.home}"]
     if found.model:
         change = found.changes[-1]

@@ -1,12 +1,11 @@
 """Settings for crawling and repricing."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from revalue.settings.strict import Share, Strict
+from revalue.settings.strict import OneGroup, Share, Strict
 from revalue.settings.training import Recipe
 
 
@@ -29,7 +28,7 @@ class Selector(Strict):
 
     css: str = ""  # empty: the card itself
     attribute: str | None = None
-    extract: re.Pattern[str] | None = None
+    extract: OneGroup | None = None
     value: str | None = None
     times: float = Field(default=1, gt=0)
     unit: str | None = None
@@ -38,13 +37,6 @@ class Selector(Strict):
     @classmethod
     def _short_form(cls, given: object) -> object:
         return {"css": given} if isinstance(given, str) else given
-
-    @field_validator("extract")
-    @classmethod
-    def _one_group(cls, extract: re.Pattern[str] | None) -> re.Pattern[str] | None:
-        if extract and extract.groups != 1:
-            raise ValueError("needs exactly one (group)")
-        return extract
 
 
 class Site(Strict):
