@@ -10,7 +10,7 @@ from revalue.expectations import validation
 from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Checked, Delivery, read_market, read_sales
 from revalue.reading.mapping import Mapping
-from revalue.store import history
+from revalue.store import history, peers
 from revalue.store.ledger import Ledger
 from revalue.store.workspace import Workspace
 
@@ -25,13 +25,19 @@ def read(workspace: Workspace, file: Path, mapping_file: Path | None, as_of: str
         raise InputError("--as-of dates sales only. A market file needs a date column.")
     if market:
         return read_market(file, mapping)
-    return read_sales(file, mapping, parse_day(as_of) if as_of else None, Ledger.read(workspace.tables).market)
+    day = parse_day(as_of) if as_of else None
+    return read_sales(file, mapping, day, Ledger.read(workspace.tables).market, workspace.asset)
 
 
 @task
 def validate(workspace: Workspace, delivery: Delivery) -> Checked:
     log.info("Validating %s rows", f"{len(delivery.rows):,}")
     return validation.validate(delivery, workspace.settings.ingest)
+
+
+@task(name="check units")
+def check_units(workspace: Workspace, files: list[Checked], gated: bool) -> None:
+    peers.check_units(workspace.tables, files, gated and bool(workspace.versions.live))
 
 
 @task

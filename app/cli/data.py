@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from revalue.app.cli.common import Home, MappingFile, Out, Reason, Reply, check_output
+from revalue.app.cli.common import Asset, Home, MappingFile, Out, Reason, Reply, check_output
 from revalue.app.cli.listings import Accept, crawls_reply
-from revalue.app.cli.simulate import simulate  # noqa: F401
 from revalue.errors import InputError
+from revalue.reading.sources import gathered
 
 AsOf = Annotated[str | None, typer.Option(help="The date of a file that has no date column.")]
 Query = Annotated[str | None, typer.Option(help="With a database's URL in place of a file: SQL, or a .sql file.")]
@@ -17,16 +17,21 @@ BatchName = Annotated[str, typer.Argument(help="A batch's id, as `revalue status
 
 
 def init(
-    file: Path,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Of a folder or glob, the first file is looked at.")],
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="Write the mapping here instead of printing it.")
     ] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text that is not UTF-8, as in cp1252.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Of a workbook with several tables.")] = None,
+    query: Query = None,
+    asset: Asset = "vehicle",
     home: Home = None,
 ) -> Reply:
     """Draft a mapping for this file, and say what is missing."""
     from revalue.reading.draft import draft_mapping
 
-    draft = draft_mapping(file)
+    with gathered([file], query) as files:
+        draft = draft_mapping(files[0], encoding, sheet, asset=asset)
     advice = "".join(f"# {' '.join(line.split())}\n" for line in draft.advice)
     text = f"{advice}\n{draft.text}" if advice else draft.text
     if out:
@@ -44,13 +49,15 @@ def init(
 
 
 def ingest(
-    files: list[Path],
+    sources: Annotated[list[str], typer.Argument(metavar="FILE...", help=SOURCES_HELP)],
     mapping: MappingFile = None,
     as_of: AsOf = None,
     market: Annotated[bool, typer.Option("--market", help="The files hold monthly market series.")] = False,
     listings: Annotated[bool, typer.Option("--listings", help="The files hold crawls, one for each date.")] = False,
     source: Annotated[str | None, typer.Option(help="With --listings: the site's name. Default: files.")] = None,
     accept: Accept = False,
+    query: Query = None,
+    asset: Asset = "vehicle",
     home: Home = None,
 ) -> Reply:
     """Read, validate and store sales, listings crawled elsewhere, or market series."""
@@ -59,9 +66,9 @@ def ingest(
 
     if (market and listings) or ((source or accept) and not listings):
         raise InputError("--source and --accept go with --listings, and --market does not.")
-    check_files(*files, mapping)
+    check_files(mapping)
     workspace = Workspace.at(home)
-    with orchestration(workspace) as server:
+    with gathered(sources, query) as files, orchestration(workspace) as server:
         if listings:
             from revalue.flows.crawl import ingest_listings
 
@@ -72,7 +79,7 @@ def ingest(
         from revalue.flows.ingest import ingest
 
         server.wait()
-        loaded = ingest(workspace.home, files, mapping, as_of, market)
+        loaded = ingest(workspace.home, files, mapping, as_of, market, asset)
     return Reply("\n".join(map(str, loaded)), {"files": loaded})
 
 
@@ -82,21 +89,21 @@ def check_files(*files: Path | None) -> None:
             raise InputError(f"There is no file {file}.")
 
 
-def withdraw(batch: BatchName, reason: Reason = "", home: Home = None) -> Reply:
+def withdraw(batch: BatchName, reason: Reason = "", asset: Asset = "vehicle", home: Home = None) -> Reply:
     """Take a loaded file out of training."""
-    return _mark(batch, "withdrawn", reason, home)
+    return _mark(batch, "withdrawn", reason, home, asset)
 
 
-def reinstate(batch: BatchName, reason: Reason = "", home: Home = None) -> Reply:
+def reinstate(batch: BatchName, reason: Reason = "", asset: Asset = "vehicle", home: Home = None) -> Reply:
     """Put a withdrawn or quarantined file back."""
-    return _mark(batch, "reinstated", reason, home)
+    return _mark(batch, "reinstated", reason, home, asset)
 
 
-def _mark(name: str, action: str, reason: str, home: Path | None) -> Reply:
+def _mark(name: str, action: str, reason: str, home: Path | None, asset: Asset) -> Reply:
     from revalue.store.ledger import Event, Ledger
     from revalue.store.workspace import Workspace
 
-    workspace = Workspace.at(home)
+    workspace = Workspace.at(home, asset)
     with workspace.writing():
         ledger = Ledger.read(workspace.tables)
         batch = ledger.find(name)
@@ -122,6 +129,7 @@ def export(
     ],
     out: Out,
     version: Annotated[str | None, typer.Option(help="A model version, or all. Default: the live one.")] = None,
+    asset: Asset = "vehicle",
     home: Home = None,
 ) -> Reply:
     """Get any table out."""
@@ -130,6 +138,6 @@ def export(
     from revalue.store.workspace import Workspace
 
     check_output(out)
-    rows = exporting.export(Workspace.at(home), table, version)
+    rows = exporting.export(Workspace.at(home, asset), table, version)
     write_table(rows, out)
     return Reply(f"Wrote {len(rows):,} rows of {table} to {out}.", {"table": table, "rows": len(rows), "out": out})

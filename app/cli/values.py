@@ -12,6 +12,8 @@ from revalue.errors import InputError
 from revalue.reading.sources import gathered
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from revalue.valuation.batches import Progress, Written
     from revalue.valuation.explanation import Explanation
     from revalue.valuation.valuer import Valuer
@@ -46,15 +48,35 @@ def _progress() -> "Progress":
     return tell
 
 
-def _reply(written: "Written", out: Path, valuer: "Valuer", preview: str | None = None) -> Reply:
-    version, head = valuer.model.version, written.head
-    lines = [f"Valued {written.valued:,} of {written.rows:,} rows with {version}: {out}"]
-    lines += [f"  {count:,} not valued: {why}" for why, count in written.reasons.most_common(5)]
-    if preview is None and 0 < written.rows == len(head):
+def written(table: "pd.DataFrame", out: Path, version: str, preview: str | None = None) -> Reply:
+    from revalue.reading.writing import write_table
+    from revalue.valuation.batches import Written
+
+    write_table(table, out)
+    return summary(Written().count(table), out, version, preview)
+
+
+def summary(done: "Written", out: Path, version: str, preview: str | None = None) -> Reply:
+    head = done.head
+    lines = [f"Valued {done.valued:,} of {done.rows:,} rows with {version}: {out}"]
+    lines += [f"  {count:,} not valued: {why}" for why, count in done.reasons.most_common(5)]
+    if preview is None and 0 < done.rows == len(head):
         shown = head.loc[:, ~head.columns.duplicated()]
-        preview = as_text(shown.filter(["make", "model", "value", "value_low", "value_high", "valued_on", "support"]))
-    data = {"rows": written.rows, "valued": written.valued, "model_version": version, "out": out}
-    return Reply("\n".join([preview, *lines] if preview else lines), data | {"warnings": written.warnings})
+        names = ["make", "model", "battery_type", "capacity_kwh", "health"]
+        preview = as_text(shown.filter([*names, "value", "value_low", "value_high", "valued_on", "support"]))
+    data = {"rows": done.rows, "valued": done.valued, "model_version": version, "out": out}
+    return Reply("\n".join([preview, *lines] if preview else lines), data | {"warnings": done.warnings})
+
+
+def _file_to_file(
+    job: str, file: str, query: str | None, out: Path, version: str | None, home: Path | None, **options: object
+) -> Reply:
+    """`job` is the valuer's method."""
+    check_output(out)
+    valuer = _open(home, version)
+    with gathered([file], query) as files:
+        done = getattr(valuer, job)(files, out, progress=_progress(), **options)
+    return summary(done, out, valuer.model.version)
 
 
 def value(
@@ -68,11 +90,7 @@ def value(
     home: Home = None,
 ) -> Reply:
     """Value each car in a file."""
-    check_output(out)
-    valuer = _open(home, version)
-    with gathered([file], query) as files:
-        written = valuer.value_file(files, out, mapping=mapping, as_of=as_of, level=level, progress=_progress())
-    return _reply(written, out, valuer)
+    return _file_to_file("value_file", file, query, out, version, home, mapping=mapping, as_of=as_of, level=level)
 
 
 def forecast(
@@ -84,26 +102,16 @@ def forecast(
     mapping: MappingFile = None,
     as_of: AsOf = None,
     level: Level = 0.8,
+    salvage: Annotated[bool, typer.Option("--salvage", help="Add each electric car's pack value.")] = False,
     version: Version = None,
     query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Forecast each car's value at the end of its term."""
-    check_output(out)
-    valuer = _open(home, version)
-    with gathered([file], query) as files:
-        written = valuer.forecast_file(
-            files,
-            out,
-            months=months,
-            km_per_year=km_per_year,
-            scenario=scenario,
-            mapping=mapping,
-            as_of=as_of,
-            level=level,
-            progress=_progress(),
-        )
-    return _reply(written, out, valuer)
+    lease = {"months": months, "km_per_year": km_per_year, "scenario": scenario, "salvage": salvage}
+    return _file_to_file(
+        "forecast_file", file, query, out, version, home, mapping=mapping, as_of=as_of, level=level, **lease
+    )
 
 
 def grid(
@@ -121,9 +129,6 @@ def grid(
     home: Home = None,
 ) -> Reply:
     """Tabulate term by annual mileage, for one car or a catalogue."""
-    from revalue.reading.writing import write_table
-    from revalue.valuation.batches import Written
-
     check_output(out, file)
     months, distances = _whole_numbers("--terms", terms), _whole_numbers("--km-per-year", km_per_year)
     valuer = _open(home, version)
@@ -142,8 +147,7 @@ def grid(
     if len(table) == len(months) * len(distances) and table["value"].notna().all():
         matrix = table.pivot(index="term_months", columns="km_per_year", values="value")
         preview = as_text(matrix.rename(columns="{:,.0f} km a year".format).rename_axis(columns=None).reset_index())
-    write_table(table, out)
-    return _reply(Written().count(table), out, valuer, preview)
+    return written(table, out, valuer.model.version, preview)
 
 
 def _whole_numbers(option: str, text: str) -> list[int]:
@@ -165,7 +169,8 @@ def explain(
     home: Home = None,
 ) -> Reply:
     """Give each value as a sum of reasons, with comparable sales."""
-    from revalue.reading.writing import check_ending, replacing
+    from revalue.disk import replacing
+    from revalue.reading.writing import check_ending
 
     found = _open(home, version).explain(
         file, months=months, km_per_year=km_per_year, rows=row, mapping=mapping, as_of=as_of
@@ -224,20 +229,18 @@ def portfolio(
         )
         for name in filter(None, names)
     )
-    summary = book.against(live[0]) if live else book.summary
-    for table, path in ((summary, out), (book.contracts, contracts)):
+    risks = book.against(live[0]) if live else book.summary
+    for table, path in ((risks, out), (book.contracts, contracts)):
         if path:
             write_table(table, path)
     missed = book.contracts["note"][book.contracts["value"].isna()]
-    shown = summary[
-        (summary["by"] == "book") | ((summary["by"] == "maturity") & (summary["scenario"] == summary["scenario"][0]))
-    ]
+    shown = risks[(risks["by"] == "book") | ((risks["by"] == "maturity") & (risks["scenario"] == risks["scenario"][0]))]
     lines = [as_text(shown.sort_values("by", kind="stable").drop(columns="model_version"))]
     lines.append(f"After {selling_cost:.1%} selling costs. The tail is the worst {1 - level:.1%} of outcomes.")
     lines += [
         f"{count:,} contracts are NOT in these figures: {why}" for why, count in missed.value_counts().head(5).items()
     ]
-    return Reply("\n".join(lines), {"contracts": len(book.contracts), "not_valued": len(missed), "summary": summary})
+    return Reply("\n".join(lines), {"contracts": len(book.contracts), "not_valued": len(missed), "summary": risks})
 
 
 def adjust(

@@ -42,7 +42,7 @@ def fetch(address: str, query: str, folder: Path) -> Path:
 
 def _parse(address: str) -> URL:
     try:
-        url = make_url(re.sub("^postgres(ql)?:", "postgresql+psycopg2:", address))
+        url = make_url(re.sub("^postgres:", "postgresql:", address))
     except (SQLAlchemyError, ValueError):
         url = None
     # After an unescaped @, the rest of a password would be taken for the host or database, which errors quote.

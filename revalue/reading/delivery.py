@@ -1,17 +1,21 @@
 """A file of sales or of market series, read and ready to be validated."""
 
 import hashlib
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from revalue.errors import InputError
-from revalue.fields import MARKET, NEEDED_TO_TRAIN, Field
+from revalue.fields import FIELDS, MARKET, TRAINING_NEEDS, Asset, Field
+from revalue.reading.catalogue import NewPrices
 from revalue.reading.files import read_file
 from revalue.reading.mapping import Features, Mapping, Source
 from revalue.reading.rows import Reading, all_fields, read_rows, with_all_fields
 from revalue.reading.text import header_key, parse_text
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Delivery:
     numbers: pd.Series  # of each row in the file
     others: pd.DataFrame  # the file's other columns, as text
     unreadable: dict[str, pd.Series]
+    asset: Asset = "vehicle"
 
 
 def check_market(origin: str, mapping: Mapping, known: Mapping) -> None:
@@ -37,17 +42,30 @@ def check_market(origin: str, mapping: Mapping, known: Mapping) -> None:
             )
 
 
-def read_sales(path: Path, mapping: Mapping, as_of: pd.Timestamp | None, known: Mapping) -> Delivery:
+def read_sales(
+    path: Path, mapping: Mapping, as_of: pd.Timestamp | None, known: Mapping, asset: Asset = "vehicle"
+) -> Delivery:
     """`known` is what the workspace's earlier files declared."""
     check_market(str(path), mapping, known)
     declared = mapping.features.names
     features = mapping.features if declared else known.features
     mapping = mapping.model_copy(update={"features": features, "currency": mapping.currency or known.currency})
-    reading = read_rows(read_file(path, mapping.encoding, mapping.sheet), mapping, str(path))
+    reading = read_rows(read_file(path, mapping.encoding, mapping.sheet), mapping, str(path), FIELDS[asset])
+    if new_prices := NewPrices.of(mapping):
+        reading = _with_new_prices(reading, new_prices)
     if as_of is not None and "date" not in reading.rows:
         reading = replace(reading, rows=reading.rows.assign(date=as_of.as_unit("s")))
-    reading.require([*NEEDED_TO_TRAIN, *((name,) for name in (*reading.absent, *declared))])
-    return _delivery("sales", path, mapping, all_fields(mapping), reading, as_of)
+    reading.require([*TRAINING_NEEDS[asset], *((name,) for name in (*reading.absent, *declared))])
+    return replace(_delivery("sales", path, mapping, all_fields(mapping, FIELDS[asset]), reading, as_of), asset=asset)
+
+
+def _with_new_prices(reading: Reading, catalogue: NewPrices) -> Reading:
+    reading = catalogue.join(reading)
+    priced, rows = reading.rows["new_price"].count(), len(reading.rows)
+    if rows and not priced:
+        raise InputError(f"{catalogue.origin} lists no car of {reading.origin}. Check that both use the same names.")
+    log.info("With %s, %s of %s rows have a new price", catalogue.origin, f"{priced:,}", f"{rows:,}")
+    return reading
 
 
 def read_market(path: Path, mapping: Mapping) -> Delivery:

@@ -1,26 +1,35 @@
 """Draft a mapping for a file, and say what it leaves open."""
 
 import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import tomlkit
+from pandas.api.types import is_list_like
 
 from revalue.errors import InputError
-from revalue.fields import NEEDED_TO_TRAIN, VEHICLE, Field
+from revalue.fields import FIELDS, TRAINING_NEEDS, Asset, Field
 from revalue.reading.files import read_file
 from revalue.reading.mapping import Mapping
+from revalue.reading.numbers import NumberColumn
 from revalue.reading.rows import read_rows
 from revalue.reading.text import header_key, parse_text
-from revalue.reading.units import MULTIPLIERS, UNITS
+from revalue.reading.units import CURRENCY_SIGNS, MULTIPLIERS, UNITS
 
+Entry = dict[str, Any]  # one field's line under [columns]
 _BRACKETS = re.compile(r"[(（\[].*?[)）\]]")
-# By unit: a median below or above these suggests another unit.
-_USUAL_MEDIANS = {"money": (500, None), "km": (300, None), "l": (None, 20)}
+_CURRENCIES = {code.lower(): code for codes in CURRENCY_SIGNS.values() for code in codes}
+_CURRENCIES |= {sign: codes[0] for sign, codes in CURRENCY_SIGNS.items() if len(codes) == 1}
+_IN_MILES = ("GBP", "USD")
+_OTHER_UNITS = {"km": "mi", "kw": "hp", "months": "years"}
+LEAST_PRICE, LEAST_KM, MOST_LITRES, MOST_YEARS = 500, 300, 20, 30
 _LOST_WITHOUT = {
-    "new_price": "the model will learn prices, not RV ratios",
-    "make": "cars are told apart by their other columns only",
+    "new_price": "the model will learn prices, not RV ratios, unless a catalogue gives them",
+    "make": "if each file holds one make and is named after it, add make = { file_name = true }",
     "model": "cars are told apart by their other columns only",
 }
 
@@ -33,78 +42,130 @@ class Draft:
     advice: list[str]
 
 
-def draft_mapping(path: Path) -> Draft:
-    cells = read_file(path)
-    headers = _match([str(header) for header in cells.columns])
-    sources = {name: _source(header, VEHICLE[name]) for name, header in headers.items()}
-    advice = [line for name in headers for line in _doubts(cells, name, sources[name])]
-    needs = [need for need in NEEDED_TO_TRAIN if not headers.keys() & need]
+def draft_mapping(
+    path: Path,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    rows: int = sys.maxsize,
+    asset: Asset = "vehicle",
+) -> Draft:
+    """From the file's first `rows`."""
+    top = {key: given for key, given in (("encoding", encoding), ("sheet", sheet)) if given}
+    cells, fields = read_file(path, Mapping.checked(**top).encoding, sheet, rows), FIELDS[asset]
+    cells = cells.loc[:, ~cells.columns.duplicated()]
+    headers = _match(list(cells.columns), fields)
+    entries = {name: _entry(header, fields[name]) for name, header in headers.items()}
+    if "price" in headers and (currency := _currency(cells[headers["price"]], fields["price"])):
+        top["currency"] = currency
+    lists = [header for header, column in cells.items() if any(map(is_list_like, column.head(100)))]
+    if len(lists) > 1 and "equipment" in fields:
+        entries["equipment"] = {"from": lists, "join": ", "}
+
+    advice = [line for name in headers for line in _review(cells, fields[name], entries[name], top.get("currency"))]
+    needs = [need for need in TRAINING_NEEDS[asset] if not headers.keys() & need]
     for need in needs:
         cure = "add it under [columns]" + (", or date the file with --as-of" if need == ("date",) else "")
         advice.append(f"Training needs {' or '.join(need)}, and no column looks like it: {cure}.")
-    advice += [f"No column looks like {name}: {loss}." for name, loss in _LOST_WITHOUT.items() if name not in headers]
+    lacking = [name for name in _LOST_WITHOUT if name in fields and name not in headers]
+    advice += [f"No column looks like {name}: {_LOST_WITHOUT[name]}." for name in lacking]
+    others = [header for header in cells.columns if header not in (*headers.values(), *lists)]
+    return Draft(_text(top, entries, others), headers, [" or ".join(need) for need in needs], advice)
 
-    lines = ['# currency = "EUR"', '# basis = "asking"  # or "auction", "retail"', "", "[columns]"]
-    for name, source in sources.items():
+
+def _text(top: dict[str, str], entries: dict[str, Entry], others: list[str]) -> str:
+    lines = [*tomlkit.dumps(top).splitlines(), *['# currency = "EUR"'] * ("currency" not in top)]
+    lines += ['# basis = "asking"  # or "auction", "retail"', "", "[columns]"]
+    for name, entry in entries.items():
         table = tomlkit.inline_table()
-        table.update(source)
-        lines.append(f"{name} = {(table if len(source) > 1 else tomlkit.item(source['from'])).as_string()}")
-    others = [str(header) for header in cells.columns if header not in headers.values()]
+        table.update(entry)
+        lines.append(f"{name} = {(table if len(entry) > 1 else tomlkit.item(entry['from'])).as_string()}")
     lines += ["", "[features]", "# List only columns that are known before the sale; others leak the price."]
     lines += [f"# Not used: {tomlkit.item(others).as_string()}", "numeric = []", "categorical = []", ""]
-    return Draft("\n".join(lines), headers, [" or ".join(need) for need in needs], advice)
+    return "\n".join(lines)
 
 
-def _match(headers: list[str]) -> dict[str, str]:
-    keys = {header_key(_BRACKETS.sub("", header)): header for header in reversed(headers)}
-    keys |= {header_key(header): header for header in reversed(headers)}
+def _words(header: str) -> list[str]:
+    return re.findall(r"[^\W_]+|[£€₩₹]", header.lower())
+
+
+def _match(headers: list[str], fields: dict[str, Field]) -> dict[str, str]:
+    """By the header itself, else by what is left of it without a unit or currency."""
+    found: dict[str, str] = {}
+    own = {header_key(header): header for header in reversed(headers)}
     # Where a file has both, `serial` is the model line and `model` is its trim.
-    found = {"model": keys["serial"], "trim": keys["model"]} if {"serial", "model"} <= keys.keys() - {"trim"} else {}
-    for field in VEHICLE.values():
+    if {"serial", "model"} <= own.keys() and "trim" in fields.keys() - own.keys():
+        found = {"model": own["serial"], "trim": own["model"]}
+    for field in fields.values():
+        marks = _CURRENCIES if field.unit == "money" else UNITS.get(field.unit, {})
+        keys = {}
+        for header in reversed(headers):
+            bare = _words(_BRACKETS.sub("", header))
+            keys |= {"".join(word for word in bare if word not in marks): header, "".join(bare): header}
+        keys |= own
         names = (header_key(field.name), *field.aliases.split("|"))
         free = [keys[name] for name in names if name and name in keys and keys[name] not in found.values()]
         if free:
             found.setdefault(field.name, free[0])
-    return {name: found[name] for name in VEHICLE if name in found}
+    return {name: found[name] for name in fields if name in found}
 
 
-def _source(header: str, field: Field) -> dict[str, str | float]:
-    """Takes a unit from the header, as in `Mileage (mi)`, `engine_cc` or `报价(万)`."""
-    words = re.split(r"[\W_]+", header.lower())
-    source: dict[str, str | float] = {"from": header}
+def _entry(header: str, field: Field) -> Entry:
+    """Takes a unit from the header, as in `Mileage (mi)`, `engine_cc` or `报价(万)`. The last one counts: `hp_kW`."""
+    entry: Entry = {"from": header}
     units = UNITS.get(field.unit, {})
-    for word in words:
-        if word in units and units[word] != 1:
-            source["unit"] = word
+    if (unit := next((word for word in reversed(_words(header)) if word in units), None)) and units[unit] != 1:
+        entry["unit"] = unit
+    for word in _words(header):
         if word in MULTIPLIERS and field.kind == "number":
-            source["times"] = int(MULTIPLIERS[word])
-    return source
+            entry["times"] = int(MULTIPLIERS[word])
+    return entry
 
 
-def _doubts(cells: pd.DataFrame, name: str, source: dict[str, str | float]) -> list[str]:
-    header, field = source["from"], VEHICLE[name]
+def _currency(prices: pd.Series, field: Field) -> str | None:
+    marks = NumberColumn(prices, field).clues().marks
+    named = [*_words(str(prices.name)), *(mark.strip("万千") for mark, _ in marks.most_common(1))]
+    return next((_CURRENCIES[word] for word in named if word in _CURRENCIES), None)
+
+
+def _review(cells: pd.DataFrame, field: Field, entry: Entry, currency: str | None) -> Iterator[str]:
+    """What a person should look at in one column. Where its values show their unit, `entry` gets it."""
+    name, header = field.name, entry["from"]
     if field.kind == "text":
-        return []
+        return
     try:
-        reading = read_rows(cells[[header]], Mapping.model_validate({"columns": {name: source}}), name)
+        mapping = Mapping.model_validate({"columns": {name: entry}})
+        reading = read_rows(cells[[header]], mapping, name, {name: field})
     except InputError as error:
-        return [str(error)]
-    doubts = []
+        yield str(error)
+        return
     if name in reading.unreadable:
         bad = reading.unreadable[name]
-        doubts.append(
-            f"{name}: {len(bad):,} cells of '{header}' are unreadable, as row {bad.index[0]}: '{bad.iloc[0]}'."
+        yield f"{name}: {len(bad):,} cells of '{header}' are unreadable, as row {bad.index[0]}: '{bad.iloc[0][:60]}'."
+    numbers = reading.rows[name].dropna()
+    if len(numbers) < len(cells) / 2 and name in ("price", "mileage_km"):
+        yield (
+            f"{name}: only {len(numbers):,} of {len(cells):,} rows have it in '{header}'. If the others have it in "
+            f'another column, write {name} = {{ from = ["{header}", "OTHER"], first = true }}.'
         )
-    if field.kind == "number" and reading.rows[name].notna().any():
-        median, (least, most) = reading.rows[name].median(), _USUAL_MEDIANS.get(field.unit, (None, None))
-        bare = "unit" not in source and not parse_text(cells[header]).str.contains(r"[^\d\s.,]").mean() > 0.5
-        if least and median < least:
-            doubts.append(f"{name}: the median of '{header}' is {median:g}. If it is in 10,000s, add times = 10000.")
-        elif most and median > most:
-            doubts.append(f"{name}: the median of '{header}' is {median:g}. If it is in cc, add unit = \"cc\".")
-        elif bare and field.unit in ("km", "kw", "months") and header_key(header) != header_key(name):
-            other = {"km": "mi", "kw": "hp", "months": "years"}[field.unit]
-            doubts.append(
-                f"{name}: '{header}' is read as {field.unit}. If it is not, add a unit, as in unit = \"{other}\"."
-            )
-    return doubts
+    if field.kind == "number" and len(numbers):
+        says_unit = UNITS.get(field.unit, {}).keys() & _words(header)
+        is_bare = not says_unit and not parse_text(cells[header]).str.contains(r"[^\d\s.,]").mean() > 0.5
+        yield from _unit_advice(numbers, field, entry, is_bare, currency)
+
+
+def _unit_advice(numbers: pd.Series, field: Field, entry: Entry, is_bare: bool, currency: str | None) -> Iterator[str]:
+    name, header, median = field.name, entry["from"], numbers.median()
+    if median < {"money": LEAST_PRICE, "km": LEAST_KM}.get(field.unit, median):
+        yield f"{name}: the median of '{header}' is {median:g}. If it is in 10,000s, add times = 10000."
+        return
+    likely = {
+        "cc": field.unit == "l" and median > MOST_LITRES,
+        "years": is_bare and name == "age_months" and numbers.max() <= MOST_YEARS,
+        "mi": is_bare and field.unit == "km" and currency in _IN_MILES,
+    }
+    if unit := next((unit for unit, fits in likely.items() if fits), None):
+        entry["unit"] = unit
+        yield f"{name}: '{header}' looks as if it were in {unit}, and is read so. If it is not, remove that unit."
+    elif is_bare and field.unit in _OTHER_UNITS:
+        other = _OTHER_UNITS[field.unit]
+        yield f"{name}: '{header}' is read as {field.unit}. If it is not, add a unit, as in unit = \"{other}\"."

@@ -1,11 +1,13 @@
 """A mapping says which of a file's columns hold which fields, and in what units."""
 
 import codecs
-from typing import Literal, Self
+from operator import not_
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from revalue.fields import MARKET, VEHICLE
+from revalue.fields import BATTERY, MARKET, VEHICLE
 from revalue.reading.text import header_key
 from revalue.reading.units import UNITS
 from revalue.settings.strict import OneGroup, Strict
@@ -14,6 +16,7 @@ from revalue.settings.strict import OneGroup, Strict
 class Source(Strict):
     columns: tuple[str, ...] = Field(default=(), alias="from")  # several are summed, or joined if they are text
     join: str = " "
+    first: bool = False  # take the first of them that can be read instead
     value: str | float | None = None
     file_name: bool = False
     extract: OneGroup | None = None
@@ -59,33 +62,61 @@ class Features(Strict):
         return self
 
 
+def _known_encoding(encoding: str) -> str:
+    try:
+        b"a".decode(encoding, "ignore")
+    except LookupError as error:
+        raise ValueError(f"'{encoding}' is no text encoding; try cp1252, gb18030 or utf-16") from error
+    return codecs.lookup(encoding).name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
+class Catalogue(Strict):
+    """A file of new prices, and how to read it."""
+
+    file: Path
+    decimal: Literal[".", ","] | None = None
+    encoding: Encoding = "utf-8-sig"
+    sheet: str | None = None
+    columns: dict[str, Source] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, given: object) -> object:
+        return {"file": given} if isinstance(given, str) else given
+
+    @field_validator("file")
+    @classmethod
+    def _beside_the_mapping(cls, file: Path, info: ValidationInfo) -> Path:
+        """Otherwise a mapping that someone sent in could have any file on this machine read."""
+        if not info.context or file.is_absolute() or ".." in file.parts:
+            raise ValueError("name a file in the mapping file's own folder, or below it")
+        return info.context["folder"] / file
+
+
 class Mapping(Strict):
     currency: str | None = Field(default=None, pattern="^[A-Za-z]{3}$")
     basis: Literal["asking", "auction", "retail"] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
-    encoding: str = "utf-8-sig"
+    encoding: Encoding = "utf-8-sig"
     sheet: str | None = None
-    trust_units: tuple[Literal["price", "new_price", "mileage_km", "contract_rv"], ...] = ()
     columns: dict[str, Source] = {}
     features: Features = Features()
+    # Left out of what models and tables keep of a mapping, which a retrain's fingerprint hashes.
+    trust_units: tuple[Literal["price", "new_price", "mileage_km", "contract_rv"], ...] = Field((), exclude_if=not_)
+    catalogue: Catalogue | None = Field(default=None, exclude=True)
 
     @field_validator("currency")
     @classmethod
     def _upper(cls, currency: str | None) -> str | None:
         return currency and currency.upper()
 
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
-        try:
-            return codecs.lookup(encoding).name
-        except LookupError as error:
-            raise ValueError(str(error)) from error
-
     @model_validator(mode="after")
     def _known_targets(self) -> Self:
-        fields = MARKET | VEHICLE
+        fields = MARKET | BATTERY | VEHICLE
         for name, source in self.columns.items():
             if name not in fields and name not in self.features.names:
                 raise ValueError(f"columns.{name} is not a field; correct it, or list it under [features]")
@@ -93,6 +124,8 @@ class Mapping(Strict):
             if source.unit and source.unit not in units:
                 cure = f"use one of {', '.join(units)}" if units else "use times instead"
                 raise ValueError(f"columns.{name}.unit: '{source.unit}' is not a unit of {name}; {cure}")
+        if self.catalogue:
+            Mapping(columns=self.catalogue.columns)
         price = self.columns.get("price")
         price_headers = {header_key(header) for header in price.columns} if price else set()
         for name in self.features.names:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import ArrayLike
+from pandas.api.extensions import ExtensionArray
 
 from revalue.errors import InputError
 from revalue.fields import VEHICLE, Field
@@ -66,17 +66,18 @@ def read_rows(
         sources, absent = _locate(cells, mapping, fields)
         parts = {name: _cells_of(source, cells, origin) for name, source in sources.items()}
         columns = {name: _columns(parts[name], source, fields[name]) for name, source in sources.items()}
-        parsed = _parse(columns, _clues(columns) if clues is None else clues, mapping)
+        parsed = _parse(columns, sources, _clues(columns) if clues is None else clues, mapping)
     unreadable = {}
     for name, values in parsed.items():
         gaps = np.isnan(values)
         if gaps.any() and any(part.notna().to_numpy()[gaps].any() for part in parts[name]):
-            text = reduce(add, [parse_text(part[gaps]) for part in parts[name]]).dropna()
+            texts = [parse_text(part[gaps]) for part in parts[name]]
+            text = reduce(pd.Series.fillna if sources[name].first else add, texts).dropna()
             if len(text):
                 unreadable[name] = text
     used = {header for source in sources.values() if not source.extract for header in source.columns}
     others = [header for header in cells.columns if str(header) not in used]
-    rows = {name: parsed[name] if name in parsed else _joined(parts[name], sources[name].join) for name in sources}
+    rows = {name: parsed[name] if name in parsed else _joined(parts[name], sources[name]) for name in sources}
     return Reading(origin, cells, pd.DataFrame(rows, cells.index, copy=False), unreadable, others, absent)
 
 
@@ -118,7 +119,7 @@ def _locate(
         elif name in fields:
             sources[name] = source.model_copy(update={"columns": tuple(found)})
     # A header that the mapping gives to one field is not also taken for the field of its own name.
-    claimed = {header for name in sources if name in VEHICLE for header in sources[name].columns}
+    claimed = {header for name in sources if name not in mapping.features.names for header in sources[name].columns}
     for name in fields:
         if name not in mapping.columns and (own := find(name)) and own not in claimed:
             sources[name] = Source.model_validate(own)
@@ -136,14 +137,16 @@ def _cells_of(source: Source, cells: pd.DataFrame, origin: str) -> list[pd.Serie
 def _columns(parts: list[pd.Series], source: Source, field: Field) -> Columns:
     if field.kind == "number":
         return [NumberColumn(part, field, source.unit, source.times) for part in parts]
-    return [DateColumn(parts[0])] if field.kind == "date" else []
+    return list(map(DateColumn, parts if source.first else parts[:1])) if field.kind == "date" else []
 
 
 def _clues(columns: dict[str, Columns]) -> FileClues:
     return {(name, place): part.clues() for name in columns for place, part in enumerate(columns[name])}
 
 
-def _parse(columns: dict[str, Columns], clues: FileClues, mapping: Mapping) -> dict[str, np.ndarray]:
+def _parse(
+    columns: dict[str, Columns], sources: dict[str, Source], clues: FileClues, mapping: Mapping
+) -> dict[str, np.ndarray]:
     # A column that does not show how it is spelt follows the rest of its file.
     votes: Counter[type] = Counter()
     for (name, place), found in clues.items():
@@ -155,14 +158,24 @@ def _parse(columns: dict[str, Columns], clues: FileClues, mapping: Mapping) -> d
         return column.parse(mapping.decimal, own, votes[NumberColumn], mapping.currency)
 
     return {
-        name: reduce(add, [parse(column, clues.get((name, place), Clues())) for place, column in enumerate(terms)])
+        name: reduce(
+            _first if sources[name].first else add,
+            [parse(column, clues.get((name, place), Clues())) for place, column in enumerate(terms)],
+        )
         for name, terms in columns.items()
         if terms
     }
 
 
-def _joined(parts: list[pd.Series], mark: str) -> ArrayLike:
-    return reduce(lambda left, right: (left + mark + right).fillna(left).fillna(right), map(tidy_text, parts))
+def _first(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(left), right, left)
+
+
+def _joined(parts: list[pd.Series], source: Source) -> ExtensionArray:
+    def join(left: ExtensionArray, right: ExtensionArray) -> ExtensionArray:
+        return (left if source.first else left + source.join + right).fillna(left).fillna(right)
+
+    return reduce(join, map(tidy_text, parts))
 
 
 def with_all_fields(rows: pd.DataFrame, fields: dict[str, Field]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 The parsers call Arrow's kernels directly: on a single car, pandas' wrappers cost ten times the work.
 """
 
+import re
 import unicodedata
 
 import numpy as np
@@ -13,6 +14,7 @@ from pandas.api.types import infer_dtype, is_list_like
 
 MISSING = pa.array(["", "-", "--", "—", "–", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "待查"])
 TEXT = pd.StringDtype(na_value=np.nan)
+_IGNORED_IN_NAMES = re.compile("[\\s_\u0300-\u036f-]")
 _NOTHING = pa.scalar(None, pa.large_string())
 
 
@@ -68,6 +70,11 @@ def tidy_text(cells: pd.Series) -> pd.arrays.ArrowStringArray:
 
 def parse_text(cells: pd.Series) -> pd.Series:
     return pd.Series(tidy_text(cells), cells.index)
+
+
+def fold(text: str) -> str:
+    """What two spellings of one name share: `Škoda C-Class` and `SKODA c class`."""
+    return _IGNORED_IN_NAMES.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def header_key(header: object) -> str:

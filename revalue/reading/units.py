@@ -9,6 +9,8 @@ UNITS: dict[str, dict[str, float]] = {
     "l": {"l": 1, "t": 1, "升": 1, "cc": 1e-3, "cm3": 1e-3, "ccm": 1e-3, "ml": 1e-3},
     "kwh": {"kwh": 1, "wh": 1e-3},
     "months": {"months": 1, "month": 1, "mo": 1, "years": 12, "year": 12, "days": 12 / 365.25},
+    "hours": {"h": 1, "hours": 1, "hrs": 1, "days": 24, "months": 730.5, "years": 8766},
+    "percent": {"%": 1},
     "share": {"%": 0.01},
 }
 

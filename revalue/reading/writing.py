@@ -1,10 +1,7 @@
 """Write a table as CSV, Parquet or xlsx, whole or not at all."""
 
 import gzip
-import os
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from revalue.disk import replacing
 from revalue.errors import InputError
 from revalue.reading.limits import CHUNK_ROWS
 from revalue.reading.spool import spool_beside
@@ -25,20 +23,6 @@ _GROUPED = r"-?[1-9]\d{0,2}\.\d\d0"  # 12.500 must not become 12.5
 _FORMULA = r"^([=@\t\r]|[-+][\d.,]*[^\d.,])"
 _SCIENTIFIC = r"[-+][\d.]+[eE][-+]?\d+"
 _TEXT = pa.large_string()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, which then takes the place of `path` in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield draft
-        with draft.open("rb+") as stream:
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def check_ending(path: Path, endings: tuple[str, ...] = ENDINGS) -> None:

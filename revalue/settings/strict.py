@@ -26,7 +26,9 @@ class Strict(BaseModel):
     @classmethod
     def from_toml(cls, path: Path) -> Self:
         try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return cls.model_validate(
+                tomllib.loads(path.read_text(encoding="utf-8-sig")), context={"folder": path.parent}
+            )
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}.") from error
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -8,12 +8,17 @@ from typing import Any
 
 import pandas as pd
 
+from revalue.fields import Field
 from revalue.reading.files import all_columns, with_columns
+from revalue.reading.mapping import Mapping
+from revalue.reading.sources import find_files
 from revalue.reading.spool import spool_beside
 from revalue.reading.survey import survey
 from revalue.reading.writing import check_output, check_room, write_chunks
-from revalue.valuation.intake import FIELDS, Chunk, Intake, beside
+from revalue.valuation.given import Chunk, beside
+from revalue.valuation.plausibility import Doubt
 
+FilesGiven = str | Path | Sequence[Path]
 # As the builtin `map`: results in order, and chunks drawn only a few ahead.
 Spread = Callable[[Callable[[Chunk], pd.DataFrame], Iterable[Chunk]], Iterable[pd.DataFrame]]
 Progress = Callable[[int, int], Any]  # rows valued, and rows found so far
@@ -37,15 +42,18 @@ class Written:
         return self
 
 
+@dataclass(frozen=True)
+class Job:
+    work: Callable[[Chunk], pd.DataFrame]  # gives the columns to add
+    mapping: Mapping
+    registry: dict[str, Field]
+    judge: Callable[[Chunk], list[Doubt]]  # sees a sample of each file before any work is done
+
+
 def write_in_chunks(
-    work: Callable[[Chunk], pd.DataFrame],
-    intake: Intake,
-    files: Sequence[Path],
-    out: Path,
-    spread: Spread,
-    progress: Progress | None,
+    job: Job, given: FilesGiven, target: str | Path, spread: Spread, progress: Progress | None
 ) -> Written:
-    """`work` gives the columns to add to a chunk."""
+    files, out = find_files(Path(given)) if isinstance(given, str | Path) else given, Path(target)
     check_output(out, *files)
     written, total, tell = Written(), 0, progress or (lambda done, total: None)
 
@@ -56,8 +64,8 @@ def write_in_chunks(
         tell(0, total)
 
     with spool_beside(out) as spool:
-        surveys = [survey(file, intake.mapping, FIELDS, spool, found) for file in files]
-        doubts = [intake.doubts(each.sample, each.origin, each.clues) for each in surveys]
+        surveys = [survey(file, job.mapping, job.registry, spool, found) for file in files]
+        doubts = [job.judge(Chunk(each.sample, each.origin, each.clues)) for each in surveys]
         written.warnings = [
             f"{each.origin}: {doubt}" for each, own in zip(surveys, doubts, strict=True) for doubt in own
         ]
@@ -69,7 +77,7 @@ def write_in_chunks(
         )
 
         def tables() -> Iterator[pd.DataFrame]:
-            for place, added in enumerate(spread(work, chunks)):
+            for place, added in enumerate(spread(job.work, chunks)):
                 table = beside(with_columns(spool[place], columns), added)
                 yield table
                 tell(written.count(table).rows, total)

@@ -17,7 +17,7 @@ YEARLY_DRIFT = 0.25
 GROSS_FACTOR = 30  # against any car
 MILE = np.log(UNITS["km"]["mi"])
 MILE_TOLERANCE, SHAPE_TOLERANCE, STANDARD_ERRORS = 0.14, 0.2, 4
-USUAL_RATIOS = (0.01, 3)
+USUAL_RATIOS, USUAL_KM_PER_YEAR = (0.015, 3), 15_000
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,12 @@ class Doubt:
         return bool(abs(np.log(self.factor)) > np.log(GROSS_FACTOR))
 
     @property
+    def is_miles(self) -> bool:
+        return self.field == MILEAGE and not self.gross
+
+    @property
     def guess(self) -> str:
-        if self.field != MILEAGE or self.gross:
+        if not self.is_miles:
             return "in another unit"
         return "in miles" if self.factor < 1 else "in km, and taken for miles"
 
@@ -59,8 +63,7 @@ def unit_doubts(rows: pd.DataFrame, sales: pd.DataFrame, trusted: tuple[str, ...
         name: _money_factor(_logs(both[name]), alike, years, own, np.log(MONEY_FACTOR) + YEARLY_DRIFT * apart)
         for name in ("price", "new_price")
     }
-    rates = _logs(both[MILEAGE].where(age >= 12) / np.maximum(age, 12))
-    factors[MILEAGE] = _mileage_factor(rates, alike, years, own)
+    factors[MILEAGE] = _mileage_factor(_yearly_km(both, age), alike, years, own)
     doubts = [Doubt(name, factor) for name, factor in factors.items() if factor and name not in trusted]
     return [doubt for doubt in doubts if _are_many(both[own], doubt.field)]
 
@@ -69,6 +72,14 @@ def _are_many(cars: pd.DataFrame, name: str) -> bool:
     """One car at many mileages, or many cars at one, is someone asking what if."""
     commonest = (part.value_counts(dropna=False).max() for part in (cars[name].dropna(), cars.drop(columns=name)))
     return max(commonest) < cars[name].count() / 2
+
+
+def own_doubts(rows: pd.DataFrame, trusted: tuple[str, ...]) -> list[Doubt]:
+    """What is amiss in a file of sales whatever its market, and so shows even in a workspace's first."""
+    rates = _yearly_km(rows, age_at(rows)).dropna()
+    usual = Doubt(MILEAGE, np.exp(rates.median()) / USUAL_KM_PER_YEAR, f"the usual {USUAL_KM_PER_YEAR:,} km a year")
+    is_amiss = len(rates) >= MIN_ROWS and usual.gross and MILEAGE not in trusted
+    return [usual] * is_amiss + ratio_doubts(rows, "price", trusted)
 
 
 def ratio_doubts(rows: pd.DataFrame, name: str, trusted: tuple[str, ...]) -> list[Doubt]:
@@ -108,6 +119,11 @@ def _gaps(logs: pd.Series, groups: np.ndarray, own: np.ndarray) -> pd.Series:
     """From the median of the sales in the same group. Group 0 is no group."""
     peers = logs.mask(own | (groups == 0)).groupby(groups)
     return (logs - peers.transform("median")).where(peers.transform("count") >= MIN_PEERS)
+
+
+def _yearly_km(cars: pd.DataFrame, age: np.ndarray) -> pd.Series:
+    """As a log, and only of cars that are old enough for it to say something."""
+    return _logs(12 * cars[MILEAGE].where(age >= 12) / np.maximum(age, 12))
 
 
 def _logs(amounts: pd.Series) -> pd.Series:

@@ -72,7 +72,11 @@ def quote(model: Model, request: Request, adjustments: list[Adjustment] | None =
         "registered after the valuation date; `revalue forecast` values a car that is not yet registered",
     )
     request.fault(rows[MILEAGE].isna(), "no mileage_km")
-    if pricer.schema.has("make") and (unnamed := rows["make"].isna() & rows["model"].notna()).any():
+    if (
+        pricer.schema.has("make")
+        and rows["make"].hasnans
+        and (unnamed := rows["make"].isna() & rows["model"].notna()).any()
+    ):
         rows.loc[unnamed, "make"] = pricer.catalogue.make_of(rows.loc[unnamed, "model"])
     places = np.flatnonzero(request.faults == "")
     valid = request.take(places)

@@ -31,7 +31,7 @@ def remark(request: Request, estimate: Estimate, pricer: Pricer) -> None:
 def _doubts(request: Request, estimate: Estimate, pricer: Pricer) -> None:
     rows, cars, schema = request.rows, estimate.cars, pricer.schema
     for name in schema.categorical:
-        if name in VEHICLE:
+        if name in VEHICLE and UNKNOWN in cars[name]:
             unknown = (cars[name] == UNKNOWN) & rows[name].notna().to_numpy()
             request.note(unknown, f"no sales with {name} '" + rows.loc[unknown, name] + "', so an average is used")
     request.note(estimate.guessed_new_price, "no new_price, so that of similar cars is used")

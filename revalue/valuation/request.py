@@ -7,13 +7,14 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from revalue.fields import AGE_FIELDS, LEASE_FIELDS, MAX_TERM_MONTHS, VEHICLE
+from revalue.fields import AGE_FIELDS, LEASE_FIELDS, MAX_TERM_MONTHS, VEHICLE, Field
 from revalue.model.cars import AGE, MILEAGE, YEAR, age_at
 from revalue.model.pricer import Pricer
 from revalue.months import add_months, elapsed
 from revalue.reading.dates import parse_day  # noqa: F401
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import Reading, all_fields, with_all_fields
+from revalue.valuation.given import bad_cells
 
 DELIVERY_KM = 1000
 MAX_YEARS_APART = 2
@@ -40,12 +41,13 @@ class Request:
         self.faults[where] = np.where(earlier == "", np.asarray(text, object), earlier)
 
     def take(self, places: np.ndarray) -> "Request":
-        rows = self.rows.take(places).reset_index(drop=True)
+        is_all = np.array_equal(places, np.arange(len(self.rows)))
+        rows = self.rows.copy(deep=False) if is_all else self.rows.take(places).reset_index(drop=True)
         return Request(rows, self.start[places], self.notes[places], self.faults[places])
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, market: Mapping) -> "Request":
-        rows = with_all_fields(rows.reset_index(drop=True), all_fields(market))
+    def of(cls, rows: pd.DataFrame, market: Mapping, registry: dict[str, Field] = VEHICLE) -> "Request":
+        rows = with_all_fields(rows.reset_index(drop=True), all_fields(market, registry))
         return cls(rows, rows["date"].to_numpy(), np.full(len(rows), "", object), np.full(len(rows), "", object))
 
 
@@ -58,30 +60,22 @@ def from_reading(
     used = {"new_price", MILEAGE, *AGE_FIELDS, *schema.numeric, *(LEASE_FIELDS if leased else ())}
     used |= {"date"} if as_of is None else set()
     needed = {"date", MILEAGE, *LEASE_FIELDS}
-    bad: dict[str, pd.Series] = {}
-    for name in (name for name in reading.rows if name in used):
-        field, cells = fields[name], reading.unreadable.get(name, pd.Series(dtype="str"))
-        bad[name] = f"cannot read {name} '" + cells.str[:60] + "'"
-        if field.bounded:
-            outside = (rows[name] < field.low) | (rows[name] > (np.inf if name == MILEAGE else field.high))
-            if outside.any():
-                told = f"{name} " + rows.loc[outside, name].map("{:g}".format) + f" is outside {field.range_text}"
-                bad[name] = pd.concat([bad[name], told]).sort_index()
-                rows.loc[outside, name] = np.nan
-    ageless = rows[list(AGE_FIELDS)].isna().all(axis=1).to_numpy()
+    bad = {name: bad_cells(reading, rows, fields[name], name != MILEAGE) for name in reading.rows if name in used}
     for name, texts in bad.items():
         if len(texts):
             where = rows.index.isin(texts.index)
+            ageless = rows[list(AGE_FIELDS)].isna().all(axis=1).to_numpy()
             fatal = where & (ageless if name in AGE_FIELDS else name in needed)
             request.fault(fatal, texts[fatal[where]])
             request.note(where, texts + ", so it is left out")
 
-    dates = rows["date"].fillna(today) if as_of is None else pd.Series(as_of, rows.index)
+    own = request.start
+    dates = np.where(np.isnat(own) | (as_of is not None), np.datetime64(as_of or today, "s"), own)
     # A stated age is as of the row's own date.
-    rows[AGE] += np.nan_to_num(elapsed(dates) - elapsed(rows["date"]))
-    rows["date"] = request.start = dates.to_numpy("datetime64[s]")
-    born = (elapsed(rows["date"]) - age_at(rows, schema.registration_lag)) / 12 + 1970
-    request.note(np.abs(np.floor(born) - rows[YEAR]) > MAX_YEARS_APART, "model_year and age disagree")
+    rows[AGE] = rows[AGE].to_numpy() + np.nan_to_num(elapsed(dates) - elapsed(own))
+    rows["date"] = request.start = dates
+    born = (elapsed(dates) - age_at(rows, schema.registration_lag)) / 12 + 1970
+    request.note(np.abs(np.floor(born) - rows[YEAR].to_numpy()) > MAX_YEARS_APART, "model_year and age disagree")
     return request
 
 

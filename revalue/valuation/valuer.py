@@ -1,6 +1,6 @@
 """The Python API: one model, and everything that can be asked of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,20 +10,20 @@ import pandas as pd
 
 from revalue.errors import InputError
 from revalue.fields import MAX_TERM_MONTHS, NEEDED_TO_VALUE, VEHICLE
+from revalue.model.pricer import Pricer
 from revalue.model.published import Model
 from revalue.model.ranges import DEFAULT_LEVEL
-from revalue.reading.sources import find_files
 from revalue.settings import Settings
 from revalue.valuation import leasing
-from revalue.valuation.batches import Progress, Spread, Written, write_in_chunks
+from revalue.valuation.batches import FilesGiven, Job, Progress, Spread, Written, write_in_chunks
 from revalue.valuation.explanation import Explanation, explain
-from revalue.valuation.intake import CarsGiven, Chunk, Intake, MappingGiven, beside
+from revalue.valuation.given import Chunk, MappingGiven, RowsGiven, beside
+from revalue.valuation.intake import FIELDS, Intake
 from revalue.valuation.overlays import Adjustment, scenario_shift
 from revalue.valuation.portfolio import Book, Portfolio, check_contracts
 from revalue.valuation.quote import Quote, quote
 from revalue.valuation.request import Day, Request, at_lease_end
 
-FilesGiven = str | Path | Sequence[Path]
 DEFAULT_TERM_MONTHS = 36
 DEFAULT_SELLING_COST = 0.03
 DEFAULT_TAIL_LEVEL = 0.95
@@ -38,10 +38,12 @@ class Valuer:
     model: Model
     settings: Settings = field(default_factory=Settings)
     adjustments: list[Adjustment] = field(default_factory=list)
+    # From cars at lease end, their packs' columns. `revalue.load` gives it.
+    salvage: Callable[[Request, Pricer, float], pd.DataFrame] | None = None
 
     def value(
         self,
-        cars: CarsGiven,
+        cars: RowsGiven,
         *,
         mapping: MappingGiven = None,
         as_of: Day | None = None,
@@ -52,7 +54,7 @@ class Valuer:
 
     def forecast(
         self,
-        cars: CarsGiven,
+        cars: RowsGiven,
         *,
         months: int = DEFAULT_TERM_MONTHS,
         km_per_year: float | None = None,
@@ -60,9 +62,11 @@ class Valuer:
         mapping: MappingGiven = None,
         as_of: Day | None = None,
         level: float = DEFAULT_LEVEL,
+        salvage: bool = False,
     ) -> pd.DataFrame:
+        """`salvage` adds what the live battery model says each electric car's pack will fetch."""
         given, request = self._read(cars, mapping, as_of, (), leased=True)
-        return beside(given, self._forecast(self._aged(request, months, km_per_year), scenario, level))
+        return beside(given, self._forecast(self._aged(request, months, km_per_year), scenario, level, salvage))
 
     def value_file(
         self,
@@ -78,7 +82,7 @@ class Valuer:
         """As `value`, from a file, folder or glob to a file, in memory that does not grow with its length."""
         intake = Intake.of(self.model, mapping, as_of, NEEDED_TO_VALUE, leased=False)
         work = partial(self._values, intake, level)
-        return write_in_chunks(work, intake, _files(files), Path(out), spread, progress)
+        return write_in_chunks(Job(work, intake.mapping, FIELDS, intake.doubts), files, out, spread, progress)
 
     def forecast_file(
         self,
@@ -91,16 +95,17 @@ class Valuer:
         mapping: MappingGiven = None,
         as_of: Day | None = None,
         level: float = DEFAULT_LEVEL,
+        salvage: bool = False,
         spread: Spread = map,
         progress: Progress | None = None,
     ) -> Written:
         intake = Intake.of(self.model, mapping, as_of, (), leased=True)
-        work = partial(self._forecasts, intake, months, km_per_year, scenario, level)
-        return write_in_chunks(work, intake, _files(files), Path(out), spread, progress)
+        work = partial(self._forecasts, intake, months, km_per_year, scenario, level, salvage)
+        return write_in_chunks(Job(work, intake.mapping, FIELDS, intake.doubts), files, out, spread, progress)
 
     def explain(
         self,
-        cars: CarsGiven,
+        cars: RowsGiven,
         *,
         months: int | None = None,
         km_per_year: float | None = None,
@@ -119,7 +124,7 @@ class Valuer:
 
     def grid(
         self,
-        cars: CarsGiven,
+        cars: RowsGiven,
         *,
         terms: Sequence[int] = leasing.TERMS,
         km_per_year: Sequence[float] = leasing.KM_PER_YEAR,
@@ -155,7 +160,7 @@ class Valuer:
 
     def portfolio(
         self,
-        book: CarsGiven,
+        book: RowsGiven,
         *,
         scenarios: Sequence[str] | None = None,
         selling_cost: float = DEFAULT_SELLING_COST,
@@ -182,19 +187,26 @@ class Valuer:
         return Portfolio(summary, beside(given, contracts))
 
     def _read(
-        self, cars: CarsGiven, mapping: MappingGiven, as_of: Day | None, needs: Sequence[tuple[str, ...]], leased: bool
+        self, cars: RowsGiven, mapping: MappingGiven, as_of: Day | None, needs: Sequence[tuple[str, ...]], leased: bool
     ) -> tuple[pd.DataFrame, Request]:
         intake = Intake.of(self.model, mapping, as_of, needs, leased)
-        whole = intake.whole(cars)
+        whole = Chunk.whole(cars, intake.mapping)
         return whole.cells, intake.request(whole)
 
     def _values(self, intake: Intake, level: float, chunk: Chunk) -> pd.DataFrame:
         return self._quote(intake.request(chunk)).table(level)
 
     def _forecasts(
-        self, intake: Intake, months: int, km_per_year: float | None, scenario: str, level: float, chunk: Chunk
+        self,
+        intake: Intake,
+        months: int,
+        km_per_year: float | None,
+        scenario: str,
+        level: float,
+        salvage: bool,
+        chunk: Chunk,
     ) -> pd.DataFrame:
-        return self._forecast(self._aged(intake.request(chunk), months, km_per_year), scenario, level)
+        return self._forecast(self._aged(intake.request(chunk), months, km_per_year), scenario, level, salvage)
 
     def _aged(self, request: Request, months: int, km_per_year: float | None) -> Request:
         _check("The term, in months,", [months], 0, MAX_TERM_MONTHS)
@@ -209,15 +221,16 @@ class Valuer:
             name, self.settings.scenario(name), ended.valid.rows, ended.estimate.cars, self.model.pricer
         )
 
-    def _forecast(self, aged: Request, scenario: str, level: float) -> pd.DataFrame:
+    def _forecast(self, aged: Request, scenario: str, level: float, salvage: bool = False) -> pd.DataFrame:
         ended = self._quote(aged)
         terms = aged.rows[["term_months", "km_per_year", "mileage_km"]].round()
         terms.columns = ["forecast_months", "forecast_km_per_year", "forecast_mileage_km"]
-        return terms.join(ended.table(level, self._shift(scenario, ended))).assign(scenario=scenario)
-
-
-def _files(given: FilesGiven) -> Sequence[Path]:
-    return find_files(Path(given)) if isinstance(given, str | Path) else given
+        table = terms.join(ended.table(level, self._shift(scenario, ended))).assign(scenario=scenario)
+        if not salvage:
+            return table
+        if self.salvage is None:
+            raise InputError("Salvage values need a workspace's battery model. Open it with revalue.load.")
+        return table.join(self.salvage(aged, self.model.pricer, level))
 
 
 def _check(what: str, numbers: Sequence[float], low: float, high: float) -> None:
