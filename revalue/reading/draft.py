@@ -138,8 +138,12 @@ def _review(cells: pd.DataFrame, field: Field, entry: Entry, currency: str | Non
     except InputError as error:
         yield str(error)
         return
-    if name in reading.unreadable:
-        bad = reading.unreadable[name]
+    bad = reading.unreadable.get(name, pd.Series(dtype="str"))
+    if "extract" not in entry and bad.str.match(r"\d.*\(.*\)$").sum() > reading.rows[name].count():
+        entry["extract"] = "^([^(]+)"  # as in 140 kW (190 PS)
+        yield from _review(cells, field, entry, currency)
+        return
+    if len(bad):
         yield f"{name}: {len(bad):,} cells of '{header}' are unreadable, as row {bad.index[0]}: '{bad.iloc[0][:60]}'."
     numbers = reading.rows[name].dropna()
     if len(numbers) < len(cells) / 2 and name in ("price", "mileage_km"):

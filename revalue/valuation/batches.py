@@ -1,13 +1,14 @@
 """Value files of any length a chunk at a time, with the result that valuing them whole would give."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from revalue.cluster import spread
 from revalue.fields import Field
 from revalue.reading.files import all_columns, with_columns
 from revalue.reading.mapping import Mapping
@@ -19,8 +20,7 @@ from revalue.valuation.given import Chunk, beside
 from revalue.valuation.plausibility import Doubt
 
 FilesGiven = str | Path | Sequence[Path]
-# As the builtin `map`: results in order, and chunks drawn only a few ahead.
-Spread = Callable[[Callable[[Chunk], pd.DataFrame], Iterable[Chunk]], Iterable[pd.DataFrame]]
+Work = Callable[[Chunk], pd.DataFrame]  # gives the columns to add
 Progress = Callable[[int, int], Any]  # rows valued, and rows found so far
 HEAD_ROWS = 10
 MAX_REASONS = 1000
@@ -44,15 +44,14 @@ class Written:
 
 @dataclass(frozen=True)
 class Job:
-    work: Callable[[Chunk], pd.DataFrame]  # gives the columns to add
+    work: Work
     mapping: Mapping
     registry: dict[str, Field]
     judge: Callable[[Chunk], list[Doubt]]  # sees a sample of each file before any work is done
 
 
-def write_in_chunks(
-    job: Job, given: FilesGiven, target: str | Path, spread: Spread, progress: Progress | None
-) -> Written:
+def write_in_chunks(job: Job, given: FilesGiven, target: str | Path, dask: str, progress: Progress | None) -> Written:
+    """`dask` is a cluster's address, or empty."""
     files, out = find_files(Path(given)) if isinstance(given, str | Path) else given, Path(target)
     check_output(out, *files)
     written, total, tell = Written(), 0, progress or (lambda done, total: None)
@@ -77,7 +76,7 @@ def write_in_chunks(
         )
 
         def tables() -> Iterator[pd.DataFrame]:
-            for place, added in enumerate(spread(job.work, chunks)):
+            for place, added in enumerate(spread(dask, job.work, chunks)):
                 table = beside(with_columns(spool[place], columns), added)
                 yield table
                 tell(written.count(table).rows, total)

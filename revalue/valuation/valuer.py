@@ -15,7 +15,7 @@ from revalue.model.published import Model
 from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.settings import Settings
 from revalue.valuation import leasing
-from revalue.valuation.batches import FilesGiven, Job, Progress, Spread, Written, write_in_chunks
+from revalue.valuation.batches import FilesGiven, Job, Progress, Work, Written, write_in_chunks
 from revalue.valuation.explanation import Explanation, explain
 from revalue.valuation.given import Chunk, MappingGiven, RowsGiven, beside
 from revalue.valuation.intake import FIELDS, Intake
@@ -76,13 +76,12 @@ class Valuer:
         mapping: MappingGiven = None,
         as_of: Day | None = None,
         level: float = DEFAULT_LEVEL,
-        spread: Spread = map,
         progress: Progress | None = None,
     ) -> Written:
         """As `value`, from a file, folder or glob to a file, in memory that does not grow with its length."""
         intake = Intake.of(self.model, mapping, as_of, NEEDED_TO_VALUE, leased=False)
         work = partial(self._values, intake, level)
-        return write_in_chunks(Job(work, intake.mapping, FIELDS, intake.doubts), files, out, spread, progress)
+        return self._write(work, intake, files, out, progress)
 
     def forecast_file(
         self,
@@ -96,12 +95,11 @@ class Valuer:
         as_of: Day | None = None,
         level: float = DEFAULT_LEVEL,
         salvage: bool = False,
-        spread: Spread = map,
         progress: Progress | None = None,
     ) -> Written:
         intake = Intake.of(self.model, mapping, as_of, (), leased=True)
         work = partial(self._forecasts, intake, months, km_per_year, scenario, level, salvage)
-        return write_in_chunks(Job(work, intake.mapping, FIELDS, intake.doubts), files, out, spread, progress)
+        return self._write(work, intake, files, out, progress)
 
     def explain(
         self,
@@ -192,6 +190,12 @@ class Valuer:
         intake = Intake.of(self.model, mapping, as_of, needs, leased)
         whole = Chunk.whole(cars, intake.mapping)
         return whole.cells, intake.request(whole)
+
+    def _write(
+        self, work: Work, intake: Intake, files: FilesGiven, out: str | Path, progress: Progress | None
+    ) -> Written:
+        job = Job(work, intake.mapping, FIELDS, intake.doubts)
+        return write_in_chunks(job, files, out, self.settings.servers.dask, progress)
 
     def _values(self, intake: Intake, level: float, chunk: Chunk) -> pd.DataFrame:
         return self._quote(intake.request(chunk)).table(level)

@@ -7,6 +7,7 @@ from revalue import InputError
 from revalue.reading import limits, survey
 from revalue.reading.files import read_file
 from revalue.reading.writing import write_table
+from revalue.valuation import batches
 
 
 @pytest.fixture(autouse=True)
@@ -36,16 +37,17 @@ def awkward(fleet):
     return cells
 
 
-def shipped(work, chunks):
+def shipped(address, work, chunks):
     return (pickle.loads(pickle.dumps(work))(pickle.loads(pickle.dumps(chunk))) for chunk in chunks)
 
 
 @pytest.mark.parametrize(("job", "out"), [("value", "out.csv"), ("value", "out.xlsx"), ("forecast", "out.parquet")])
-def test_chunks_give_what_the_whole_file_gives(valuer, awkward, tmp_path, job, out):
+def test_chunks_give_what_the_whole_file_gives(valuer, awkward, tmp_path, monkeypatch, job, out):
+    monkeypatch.setattr(batches, "spread", shipped)
     awkward.to_csv(tmp_path / "cars.csv", index=False, sep=";")
     told = []
     written = getattr(valuer, f"{job}_file")(
-        tmp_path / "cars.csv", tmp_path / out, spread=shipped, progress=lambda *counts: told.append(counts)
+        tmp_path / "cars.csv", tmp_path / out, progress=lambda *counts: told.append(counts)
     )
     whole = getattr(valuer, job)(tmp_path / "cars.csv")
     write_table(whole, tmp_path / f"whole-{out}")
