@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from prefect import flow
-
+from revalue.flows.watching import watched
 from revalue.lab import studies
 from revalue.lab.options import Options
 from revalue.lab.study import Findings
@@ -20,7 +19,7 @@ class Studied:
     models: dict[str, str]  # MLflow's address of each contender's
 
 
-@flow(flow_run_name="{name}")
+@watched
 def study(home: Path, name: str, files: list[Path], mappings: list[Path], days: list[str], options: Options) -> Studied:
     workspace, declared = Workspace.at(home), studies.load(name)
     bench = gather(workspace, declared, files, mappings, days, options)

@@ -76,7 +76,7 @@ def record(workspace: Workspace, name: str, study: Study, findings: Findings) ->
             with tracker.run(EXPERIMENT, contender, own) as child, TemporaryDirectory() as scratch:
                 if hasattr(result.model, "save"):
                     result.model.save(Path(scratch, "model"))
-                    models[contender] = child.log_model(Path(scratch, "model"), code="network.py")
+                    models[contender] = child.log_model(Path(scratch, "model"), code="network.py", extra="neural")
                 child.log_metrics(result.metrics)
     return run.id, report, models
 

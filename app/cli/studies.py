@@ -44,7 +44,7 @@ def study(
         raise InputError(f"Cannot write the report to {out}. Give a name that ends in .html, in a folder that exists.")
     studies.load(name)
     workspace = Workspace.at(home)
-    with orchestration(workspace) as server:
+    with orchestration(workspace, lock=False) as server:
         from revalue.flows.study import study
         from revalue.lab.page import as_words, standings
         from revalue.lab.splits import describe

@@ -12,8 +12,8 @@ MIN_SALES = 50
 ABOVE_NEW_PRICE = "price above the new price"
 
 
-def in_scope(sales: pd.DataFrame, scope: Scope) -> tuple[pd.DataFrame, pd.Series]:
-    """The sales in scope; and the reason for each of the others, by its index."""
+def out_of_scope(sales: pd.DataFrame, scope: Scope) -> pd.Series:
+    """The reason for each sale that is out of scope, by its index."""
     commercial = [is_any_of(sales[name], scope.commercial) for name in ("usage", "body", "segment")]
     # A car's first months count as a year: a long first trip is not heavy use.
     km_per_year = sales[MILEAGE] / np.maximum(age_at(sales) / 12, 1)
@@ -22,12 +22,22 @@ def in_scope(sales: pd.DataFrame, scope: Scope) -> tuple[pd.DataFrame, pd.Series
         f"over {scope.max_km_per_year:,.0f} km a year": km_per_year > scope.max_km_per_year,
         ABOVE_NEW_PRICE: sales["price"] > scope.max_ratio * sales["new_price"],
     }
+    return first_broken(rules, sales.index)
+
+
+def first_broken(rules: dict[str, pd.Series], index: pd.Index) -> pd.Series:
+    """For each row that breaks any of these rules, the first of them."""
     broken = np.select(list(rules.values()), range(len(rules)), -1)
-    reasons = pd.Series(np.array(list(rules))[broken[broken >= 0]], sales.index[broken >= 0], dtype="str")
+    return pd.Series(np.array(list(rules))[broken[broken >= 0]], index[broken >= 0], dtype="str")
+
+
+def in_scope(sales: pd.DataFrame, scope: Scope) -> tuple[pd.DataFrame, pd.Series]:
+    """The sales in scope; and the reason for each of the others, by its index."""
+    reasons = out_of_scope(sales, scope)
     if len(sales) - len(reasons) < MIN_SALES:
         left_out = "".join(f"; {count:,} left out as {reason}" for reason, count in reasons.value_counts().items())
         raise InputError(
             f"Training needs {MIN_SALES} sales, and there are {len(sales) - len(reasons)}{left_out}. "
             "Load more, or check the mapping's units."
         )
-    return sales[broken < 0], reasons
+    return sales[~sales.index.isin(reasons.index)], reasons

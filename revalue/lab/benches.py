@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from revalue.cleanse.scope import in_scope
+from revalue.cleanse.scope import out_of_scope
 from revalue.errors import InputError
 from revalue.lab.options import Options
 from revalue.lab.splits import UNIT
@@ -61,7 +61,7 @@ def ready(study: Study, markets: list[Bench]) -> Bench:
 def _in_scope(bench: Bench) -> Bench:
     repeats = bench.rows.duplicated(bench.rows.columns.difference(["id", FOLDER]))
     bench = bench.without(_all(bench.rows.index[repeats], "repeats another row"))
-    bench = bench.without(in_scope(bench.rows, bench.context.settings.scope)[1])
+    bench = bench.without(out_of_scope(bench.rows, bench.context.settings.scope))
     return replace(bench, rows=bench.rows.assign(**{UNIT: car_key(bench.rows)}))
 
 

@@ -117,14 +117,13 @@ def seal(folder: Path) -> None:
 
 
 def verify(folder: Path) -> None:
-    cure = "Restore it from a backup, or run `revalue rollback` or `revalue retrain`."
     try:
         checksums = json.loads((folder / "checksums.json").read_bytes())
         damaged = [name for name, checksum in checksums.items() if _checksum(folder / name) != checksum]
     except (OSError, ValueError) as error:
-        raise RevalueError(f"The model in {folder} is damaged: {error}. {cure}") from error
+        raise RevalueError(f"The model in {folder} is damaged: {error}.") from error
     if damaged:
-        raise RevalueError(f"{folder / damaged[0]} is damaged: it does not match its checksum. {cure}")
+        raise RevalueError(f"{folder / damaged[0]} is damaged: it does not match its checksum.")
     if (found := json.loads((folder / "manifest.json").read_bytes())["format"]) > FORMAT:
         raise RevalueError(f"The model in {folder} has format {found}; this release reads {FORMAT}. Upgrade revalue.")
 

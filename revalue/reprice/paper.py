@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from revalue.cleanse.scope import first_broken
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, car_key
 from revalue.model.schema import Schema
 from revalue.reading.mapping import Features, Mapping
@@ -30,8 +31,7 @@ def cleaning(cars: pd.DataFrame, bands: tuple[float, ...]) -> pd.Series:
         "no dimensions": _lacks(cars, SIZES),
         "price outside the bands": ~cars["price"].between(*((bands[0], bands[-1]) if bands else (0, np.inf))),
     }
-    reasons = pd.Series(np.select(list(rules.values()), list(rules), ""), cars.index, "str")
-    return reasons[reasons != ""]
+    return first_broken(rules, cars.index)
 
 
 def _lacks(cars: pd.DataFrame, names: list[str]) -> pd.Series:
