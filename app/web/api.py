@@ -1,0 +1,181 @@
+"""The API. `Guard` has checked the token before any of this runs."""
+
+import json
+import math
+import re
+from datetime import date
+from typing import Annotated, Any, Literal
+
+import pandas as pd
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPBearer
+
+from revalue.app.web import shapes, tables
+from revalue.app.web.history import Row, records
+from revalue.app.web.rendering import Search
+from revalue.app.web.site import Site
+from revalue.errors import InputError
+from revalue.fields import MAX_TERM_MONTHS, VEHICLE, Asset
+from revalue.model.ranges import DEFAULT_LEVEL
+from revalue.model.schema import is_any_of
+from revalue.valuation import leasing
+from revalue.valuation.valuer import DEFAULT_TERM_MONTHS
+
+MAX_COLUMNS, MAX_TEXT, MAX_EXPLAINED, MAX_PAGE = 200, 2000, 100, 10_000
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
+Cars = Annotated[Any, Body(), shapes.rows_of("vehicle")]
+Packs = Annotated[Any, Body(), shapes.rows_of("battery")]
+AsOf = Annotated[date | None, Query(description="The day to value on. Default: each row's date, else today.")]
+Level = Annotated[float, Query(gt=0, lt=1, description="The share of prices that the range should hold.")]
+Months = Annotated[int, Query(ge=0, le=MAX_TERM_MONTHS, description="For rows with no term_months or end_date.")]
+Distance = Annotated[float, Query(ge=0, le=VEHICLE["km_per_year"].high)]
+Scenario = Annotated[Search, Query(description="base, downside, upside, or one from revalue.toml.")]
+
+router = APIRouter(
+    prefix="/api/v1",
+    dependencies=[Depends(HTTPBearer(scheme_name="token"))],
+    responses=shapes.REFUSALS,
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+def _is_plain(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return len(cell) <= MAX_TEXT and not _NOT_TEXT.search(cell)
+    if isinstance(cell, list):  # as in `equipment`
+        return all(isinstance(each, str) for each in cell) and _is_plain("".join(cell))
+    if isinstance(cell, float):
+        return math.isfinite(cell)
+    return cell is None or (isinstance(cell, int) and abs(cell) < 2**63)
+
+
+class Batch:
+    """A request's rows, and the model that answers all of them."""
+
+    def __init__(self, request: Request, body: Any, asset: Asset = "vehicle", most: int | None = None) -> None:
+        self._request, self._single = request, isinstance(body, dict)
+        self._site: Site = request.app.state.site
+        rows = [body] if self._single else body
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise InputError("Send a JSON list of objects, or one object, with `Content-Type: application/json`.")
+        if len(rows) > (most := self._site.settings.web.max_batch_rows if most is None else most):
+            raise HTTPException(413, f"The request has {len(rows):,} rows, and the limit is {most:,}. Split it.")
+        if len(set().union(*rows)) > MAX_COLUMNS:
+            raise HTTPException(413, f"The rows have more than {MAX_COLUMNS} different keys, which is the limit.")
+        for place, row in enumerate(rows):
+            for name, cell in row.items():
+                if not (_is_plain(name) and _is_plain(cell)):
+                    allowed = f"text of up to {MAX_TEXT:,} characters, a finite number or null"
+                    raise InputError(f"Row {place + 1}, {name[:60]}: give {allowed}.")
+        self.valuer, self.rows = self._site.valuer(asset), rows
+
+    def ask(self, method: str, **options: Any) -> list[Row]:
+        return records(getattr(self.valuer, method)(self.table, **options)) if self.rows else []
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, dtype=object)
+
+    def answer(self, kind: str, rows: list[Row], one_each: bool = True) -> Response:
+        self._site.history.record(
+            self._request.state.asker, kind, self.valuer.model.pricer.schema.market.currency, rows
+        )
+        return _json(rows[0] if self._single and one_each else rows)
+
+
+def _json(content: object) -> Response:
+    return Response(json.dumps(content, allow_nan=False, separators=(",", ":")), media_type="application/json")
+
+
+@router.post("/values", response_model=list[shapes.Value] | shapes.Value)
+def values(request: Request, cars: Cars, as_of: AsOf = None, level: Level = DEFAULT_LEVEL) -> Response:
+    """What each car is worth. A row that cannot be valued has a null value, and a note that says why."""
+    batch = Batch(request, cars)
+    return batch.answer("value", batch.ask("value", as_of=as_of, level=level))
+
+
+@router.post("/forecasts", response_model=list[shapes.Forecast] | shapes.Forecast)
+def forecasts(
+    request: Request,
+    cars: Cars,
+    months: Months = DEFAULT_TERM_MONTHS,
+    km_per_year: Distance | None = None,
+    scenario: Scenario = "base",
+    as_of: AsOf = None,
+    level: Level = DEFAULT_LEVEL,
+) -> Response:
+    """What each car will be worth at the end of its term."""
+    batch = Batch(request, cars)
+    rows = batch.ask("forecast", months=months, km_per_year=km_per_year, scenario=scenario, as_of=as_of, level=level)
+    return batch.answer("forecast", rows)
+
+
+@router.post("/grids", response_model=list[shapes.GridCell])
+def grids(
+    request: Request,
+    cars: Cars,
+    terms: Annotated[list[int], Query(min_length=1, description="In months.")] = list(leasing.TERMS),  # noqa: B006
+    km_per_year: Annotated[list[int], Query(min_length=1)] = list(leasing.KM_PER_YEAR),  # noqa: B006
+    rate: Annotated[float | None, Query(description="Yearly interest, as in 0.06. Adds the monthly payment.")] = None,
+    ltv: Annotated[float | None, Query(description="Loan-to-value, as in 0.8. Adds the credit line.")] = None,
+    scenario: Scenario = "base",
+    as_of: AsOf = None,
+    level: Level = DEFAULT_LEVEL,
+) -> Response:
+    """One row for each car, term and annual mileage. The limit on rows counts these."""
+    cells = len(terms) * len(km_per_year)
+    batch = Batch(request, cars, most=request.app.state.site.settings.web.max_batch_rows // cells)
+    lease = {"terms": terms, "km_per_year": km_per_year, "rate": rate, "loan_to_value": ltv}
+    return batch.answer("grid", batch.ask("grid", scenario=scenario, as_of=as_of, level=level, **lease), one_each=False)
+
+
+@router.post("/explanations", response_model=list[shapes.Explanation] | shapes.Explanation)
+def explanations(
+    request: Request, cars: Cars, months: Months | None = None, km_per_year: Distance | None = None, as_of: AsOf = None
+) -> Response:
+    """Each value as a sum of reasons, with comparable sales. With `months`, the forecast's."""
+    batch = Batch(request, cars, most=MAX_EXPLAINED)
+    found = batch.valuer.explain(batch.table, months=months, km_per_year=km_per_year, as_of=as_of) if batch.rows else []
+    rows = records(pd.DataFrame([vars(each) | {"comparables": records(each.comparables)} for each in found]))
+    return batch.answer("explanation", [given | row for given, row in zip(batch.rows, rows, strict=True)])
+
+
+@router.post("/batteries", response_model=list[shapes.Value] | shapes.Value)
+def batteries(request: Request, packs: Packs, as_of: AsOf = None, level: Level = DEFAULT_LEVEL) -> Response:
+    """The price of each retired battery pack, with its reasons."""
+    batch = Batch(request, packs, "battery")
+    return batch.answer("battery", batch.ask("value", as_of=as_of, level=level))
+
+
+@router.get("/prices", response_model=shapes.Prices)
+def prices(
+    request: Request,
+    table: Literal["values", "future_values", "movers"] = "values",
+    make: Search = "",
+    model: Search = "",
+    trim: Search = "",
+    model_year: Annotated[int | None, Query(ge=1900, le=2100)] = None,
+    version: Annotated[Search, Query(description="One that has been live. Name it when you read page by page.")] = "",
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 1000,
+) -> Response:
+    """The price database: each make, model, trim and year at standard mileages."""
+    site: Site = request.app.state.site
+    workspace = site.workspace()
+    version = version or site.valuer().model.version
+    if version not in {change.version for change in workspace.versions.pointer.changes}:
+        raise HTTPException(404, f"version: {version} has never been live.")
+    rows = tables.published(workspace, table, version)
+    for name, wanted in {"make": make, "model": model, "trim": trim}.items():
+        rows = rows[is_any_of(rows[name], (wanted,))] if wanted else rows
+    rows = rows[rows["model_year"] == model_year] if model_year else rows
+    return _json({"model_version": version, "total": len(rows), "rows": records(rows[offset : offset + limit])})
+
+
+@router.get("/model")
+def live_model(request: Request) -> shapes.LiveModel:
+    """The live version, its currency, and the columns that it takes into account."""
+    valuer = request.app.state.site.valuer()
+    schema = valuer.model.pricer.schema
+    market = schema.market.model_dump(include={"currency", "basis"})
+    return shapes.LiveModel(model_version=valuer.model.version, features=schema.features, **market)

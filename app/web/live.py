@@ -1,0 +1,67 @@
+"""The workspace's settings and live models, read again whenever they change."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any, Generic, TypeVar
+
+from revalue.api import load
+from revalue.errors import RevalueError
+from revalue.settings import Settings
+from revalue.store.workspace import Workspace
+
+ADJUSTMENT_SECONDS = 2
+log = logging.getLogger(__name__)
+Kept = TypeVar("Kept")
+
+
+class Fresh(Generic[Kept]):
+    """Read again when its stamp changes. If that fails, the last good one stays, and `trouble` says why."""
+
+    def __init__(self, stamp: Callable[[], object], read: Callable[[], Kept]) -> None:
+        self._stamp, self._read, self._lock = stamp, read, Lock()
+        self._seen: object = None
+        self._kept: Kept | None = None
+        self.trouble = ""
+
+    def get(self) -> Kept:
+        with self._lock:
+            if (stamp := self._stamp()) != self._seen or self._kept is None:
+                try:
+                    self._kept, self.trouble = self._read(), ""
+                except RevalueError as error:
+                    self.trouble = str(error)
+                    if self._kept is None:
+                        raise
+                    log.error("Still serving what was last read. %s", error)
+                self._seen = stamp
+            return self._kept
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return ()
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def live_settings(workspace: Workspace) -> Fresh[Settings]:
+    return Fresh(lambda: _stamp(workspace.home / "revalue.toml"), lambda: Workspace.at(workspace.home).settings)
+
+
+def live_model(workspace: Workspace) -> Fresh[Any]:
+    """None while no version is live. The pointer is checked for each request, so a rollback holds at once."""
+    files = (workspace.versions.root / "live.json", workspace.home / "revalue.toml")
+
+    @lru_cache(1)
+    def adjustments(_period: float) -> int | None:
+        return workspace.tables.version("adjustments")
+
+    return Fresh(
+        lambda: (*map(_stamp, files), adjustments(time.monotonic() // ADJUSTMENT_SECONDS)),
+        lambda: load(workspace.home) if workspace.versions.live else None,
+    )

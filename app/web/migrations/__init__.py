@@ -1,0 +1,1 @@
+"""Alembic's migrations of the app's database. They run when it is opened."""

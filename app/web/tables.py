@@ -1,0 +1,30 @@
+"""The workspace's tables, kept in memory between requests, and searched by words."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from revalue.store.exporting import export
+from revalue.store.workspace import Workspace
+
+
+@lru_cache(8)
+def _kept(workspace: Workspace, table: str, version: str | None, _stamp: int | None) -> pd.DataFrame:
+    return export(workspace, table, version).reset_index(drop=True)
+
+
+def published(workspace: Workspace, table: str, version: str) -> pd.DataFrame:
+    return _kept(workspace, table, version, None)
+
+
+def stored(workspace: Workspace, table: str, committed_by: str) -> pd.DataFrame:
+    return _kept(workspace, table, None, workspace.tables.version(committed_by))
+
+
+def search(rows: pd.DataFrame, words: str) -> pd.DataFrame:
+    """The rows that hold every word, in any of their columns of text."""
+    for word in words.split():
+        holds = [cells.str.contains(word, case=False, regex=False) for _, cells in rows.select_dtypes("str").items()]
+        rows = rows[np.any(holds, axis=0)] if holds else rows[:0]
+    return rows

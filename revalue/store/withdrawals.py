@@ -1,0 +1,26 @@
+"""Take one sale out of training, or put it back. Both are events in the ledger."""
+
+from typing import Literal
+
+import pandas as pd
+
+from revalue.errors import InputError
+from revalue.store.history import counted, current
+from revalue.store.ledger import Event, Ledger
+from revalue.store.workspace import Workspace
+
+
+def every_sale(workspace: Workspace, ledger: Ledger) -> pd.DataFrame:
+    """By key, with those that are withdrawn singly; the latest loaded first."""
+    rows = current(counted(workspace.tables, ledger, "sales", withdrawn=True))
+    return rows.set_index("key")[::-1] if len(rows) else rows
+
+
+def mark_sale(
+    workspace: Workspace, key: int, batch: str, action: Literal["withdrawn", "reinstated"], by: str, reason: str
+) -> None:
+    with workspace.writing(wait=False):
+        ledger = Ledger.read(workspace.tables)
+        if (key in ledger.withdrawn_rows) == (action == "withdrawn"):
+            raise InputError(f"This sale is {'already' if action == 'withdrawn' else 'not'} withdrawn.")
+        ledger.commit(workspace.tables, Event(batch=batch, key=str(key), action=action, by=by, reason=reason))
