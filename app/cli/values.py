@@ -2,11 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from revalue.app.cli.common import Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
+from revalue.app.cli.common import Asset, Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
 from revalue.app.cli.data import Query
 from revalue.errors import InputError
 from revalue.reading.sources import gathered
@@ -28,10 +28,10 @@ Cars = Annotated[str, typer.Argument(metavar="FILE", help="A file, folder or glo
 PROGRESS_ROWS = 500_000
 
 
-def _open(home: Path | None, version: str | None) -> "Valuer":
+def _open(home: Path | None, version: str | None, asset: Any = "vehicle") -> "Valuer":
     from revalue.api import load
 
-    valuer = load(home, version)
+    valuer = load(home, version) if asset == "vehicle" else load(home, version, asset=asset)
     log.info("Valuing with %s", valuer.model.version)
     return valuer
 
@@ -68,12 +68,19 @@ def summary(done: "Written", out: Path, version: str, preview: str | None = None
     return Reply("\n".join([preview, *lines] if preview else lines), data | {"warnings": done.warnings})
 
 
-def _file_to_file(
-    job: str, file: str, query: str | None, out: Path, version: str | None, home: Path | None, **options: object
+def file_to_file(
+    job: str,
+    file: str,
+    query: str | None,
+    out: Path,
+    version: str | None,
+    home: Path | None,
+    asset: Asset = "vehicle",
+    **options: object,
 ) -> Reply:
     """`job` is the valuer's method."""
     check_output(out)
-    valuer = _open(home, version)
+    valuer = _open(home, version, asset)
     with gathered([file], query) as files:
         done = getattr(valuer, job)(files, out, progress=_progress(), **options)
     return summary(done, out, valuer.model.version)
@@ -90,7 +97,7 @@ def value(
     home: Home = None,
 ) -> Reply:
     """Value each car in a file."""
-    return _file_to_file("value_file", file, query, out, version, home, mapping=mapping, as_of=as_of, level=level)
+    return file_to_file("value_file", file, query, out, version, home, mapping=mapping, as_of=as_of, level=level)
 
 
 def forecast(
@@ -109,7 +116,7 @@ def forecast(
 ) -> Reply:
     """Forecast each car's value at the end of its term."""
     lease = {"months": months, "km_per_year": km_per_year, "scenario": scenario, "salvage": salvage}
-    return _file_to_file(
+    return file_to_file(
         "forecast_file", file, query, out, version, home, mapping=mapping, as_of=as_of, level=level, **lease
     )
 

@@ -49,15 +49,6 @@ def in_market(mapping: MappingGiven, market: Mapping) -> Mapping:
     return mapping.model_copy(update={"features": market.features, "currency": mapping.currency or market.currency})
 
 
-def read_given(
-    rows: RowsGiven, mapping: MappingGiven, market: Mapping, registry: dict[str, Field]
-) -> tuple[pd.DataFrame, Reading]:
-    """The rows as they came, and as read."""
-    mapping = in_market(mapping, market)
-    whole = Chunk.whole(rows, mapping)
-    return whole.cells, whole.read(mapping, registry)
-
-
 def bad_cells(reading: Reading, rows: pd.DataFrame, field: Field, capped: bool = True) -> pd.Series:
     """By row, what is wrong with this field's cells. Those out of range are emptied in `rows`."""
     name, bad = field.name, []
