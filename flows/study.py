@@ -5,7 +5,7 @@ from pathlib import Path
 
 from revalue.flows.watching import watched
 from revalue.lab import studies
-from revalue.lab.options import Options
+from revalue.lab.options import Options, Source
 from revalue.lab.study import Findings
 from revalue.store.workspace import Workspace
 from revalue.tasks.study import contend, gather, judge, record
@@ -20,9 +20,9 @@ class Studied:
 
 
 @watched
-def study(home: Path, name: str, files: list[Path], mappings: list[Path], days: list[str], options: Options) -> Studied:
+def study(home: Path, name: str, sources: list[Source], options: Options) -> Studied:
     workspace, declared = Workspace.at(home), studies.load(name)
-    bench = gather(workspace, declared, files, mappings, days, options)
+    bench = gather(workspace, declared, sources, options)
     windows = declared.split(bench.rows, bench.seed)
     folds = [contend(declared, bench, windows, fold) for fold in range(len(windows))]
     findings = judge(bench, windows, folds)

@@ -26,6 +26,7 @@ from revalue.settings import Settings
 BASKET_ROWS = 2000
 AGEING_MONTHS = 24
 MAX_VINTAGE = 0.15 / 12
+EQUIPMENT_REACH = 2.5
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,11 @@ def _trees(screening: Screening, pricer: Pricer, learners: Iterable[str]) -> dic
         paper = {"iterations": training.paper_trees, "depth": 9, "learning_rate": 0.03, "border_count": 254}
         return {"catboost": CatBoost.fit(examples, training.seed, threads, codes, **paper)}
     gap, scale = screening.peers.gap[rows], screening.peers.scale[rows]
-    target = np.clip(gap, -scale, scale) + pricer.left_to_trees(parts)
-    weights = screening.regression.recency[rows] / scale**2
-    examples = Examples(features, signs, target, weights / weights.mean())
+    # A rare set of options can be worth far more than an ordinary gap, so less is clipped where there are any.
+    reach, power = (EQUIPMENT_REACH, 1) if schema.options else (1, 2)
+    target = np.clip(gap, -reach * scale, reach * scale) + pricer.left_to_trees(parts)
+    weights = screening.regression.recency[rows] / scale**power
+    examples = Examples(features, signs, target, weights / weights.mean(), len(schema.options))
     return {name: LEARNERS[name].fit(examples, training.seed, threads) for name in learners}
 
 

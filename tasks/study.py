@@ -1,48 +1,44 @@
 """The stages of a study."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 from prefect import task
-from prefect.runtime import flow_run
 
-from revalue.errors import InputError
 from revalue.expectations.validation import validate
-from revalue.fields import VEHICLE
 from revalue.health.windows import Window
 from revalue.lab import benches, page, runner
-from revalue.lab.options import Options
+from revalue.lab.options import Options, Source
 from revalue.lab.splits import describe
 from revalue.lab.study import Bench, Findings, Study
+from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Checked, read_sales
 from revalue.reading.mapping import Mapping
+from revalue.store.ledger import Ledger
 from revalue.store.snapshot import take_snapshot
 from revalue.store.workspace import Workspace
 from revalue.tracking.tracker import Tracker
-from revalue.valuation.request import parse_day
 
 EXPERIMENT = "studies"
 log = logging.getLogger(__name__)
 
 
 @task(name="gather rows")
-def gather(
-    workspace: Workspace, study: Study, files: list[Path], mappings: list[Path], days: list[str], options: Options
-) -> Bench:
+def gather(workspace: Workspace, study: Study, sources: list[Source], options: Options) -> Bench:
     """Files are read and checked as for a retrain, but never stored."""
     shared = workspace.settings, options, workspace.home / "studies" / "cache"
     if study.read:
-        return benches.ready(study, [benches.of_table(", ".join(map(str, files)), study.read(files), *shared)])
-    described = zip(files, _each("--mapping", mappings, files), _each("--as-of", days, files), strict=True)
-    checked = [_checked(workspace, *each) for each in described]
-    groups = [[each] for each in checked] if study.two_markets else [checked] * bool(checked)
-    markets = [benches.of_files(group, *shared) for group in groups]
-    if len(markets) < 1 + study.two_markets and (
-        not study.two_markets or workspace.tables.version("batches") is not None
-    ):
-        markets.append(_stored(workspace, options, shared[-1]))
+        files = [file for source in sources for file in source.files]
+        markets = [benches.of_table(", ".join(file.name for file in files), study.read(files), *shared)]
+    else:
+        groups = [[source] for source in sources] if study.two_markets else [sources] * bool(sources)
+        markets = [benches.of_files(list(_checked(workspace, group)), *shared) for group in groups]
+    if not markets or (study.two_markets and len(markets) == 1 and Ledger.read(workspace.tables).batches):
+        snapshot = take_snapshot(workspace.tables, workspace.settings)
+        markets.append(benches.of_stored(snapshot.sales, snapshot.context, *shared[1:]))
     return benches.ready(study, markets)
 
 
@@ -63,7 +59,7 @@ def record(workspace: Workspace, name: str, study: Study, findings: Findings) ->
     tracker, bench, shown, models = Tracker(workspace), findings.bench, page.exhibits(study, findings), {}
     params = bench.options.model_dump() | bench.context.settings.model_dump(include={"scope", "training"})
     params |= {"study": name, "data": bench.origin, "split": describe(findings.windows)}
-    with tracker.run(EXPERIMENT, name, params, prefect_flow_run=str(flow_run.id)) as run:
+    with tracker.run(EXPERIMENT, name, params) as run:
         report = workspace.home / "studies" / run.id / "report.html"
         report.parent.mkdir(parents=True)
         report.write_text(page.render(name, study, findings, shown, run.id), encoding="utf-8")
@@ -81,19 +77,10 @@ def record(workspace: Workspace, name: str, study: Study, findings: Findings) ->
     return run.id, report, models
 
 
-def _each(option: str, given: list, files: list[Path]) -> list:
-    if len(given) > len(files) or 1 < len(given) < len(files):
-        raise InputError(f"{option} describes files. Give it once for them all, or once for each.")
-    return given if len(given) > 1 else (given or [None]) * len(files)
-
-
-def _checked(workspace: Workspace, file: Path, mapping: Path | None, day: str | None) -> Checked:
-    log.info("Reading %s", file)
-    columns = Mapping.from_toml(mapping) if mapping else Mapping()
-    return validate(read_sales(file, columns, parse_day(day) if day else None, Mapping()), workspace.settings.ingest)
-
-
-def _stored(workspace: Workspace, options: Options, cache: Path) -> Bench:
-    snapshot = take_snapshot(workspace.tables, workspace.settings)
-    rows = snapshot.sales[[*VEHICLE, *snapshot.context.market.features.names]]
-    return Bench("the stored sales", rows, snapshot.context, options, cache, rows[[]])
+def _checked(workspace: Workspace, sources: list[Source]) -> Iterator[Checked]:
+    for source in sources:
+        mapping = Mapping.from_toml(source.mapping) if source.mapping else Mapping()
+        for file in source.files:
+            log.info("Reading %s", file)
+            delivery = read_sales(file, mapping, parse_day(source.as_of) if source.as_of else None, Mapping())
+            yield validate(delivery, workspace.settings.ingest)

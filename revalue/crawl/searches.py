@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from revalue.crawl.page import Card
 from revalue.fields import GROUP
-from revalue.model.schema import fold
+from revalue.reading.text import fold
 from revalue.settings.listings import Site
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")

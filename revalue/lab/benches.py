@@ -8,6 +8,7 @@ import pandas as pd
 
 from revalue.cleanse.scope import out_of_scope
 from revalue.errors import InputError
+from revalue.fields import VEHICLE
 from revalue.lab.options import Options
 from revalue.lab.splits import UNIT
 from revalue.lab.study import Bench, Study
@@ -36,6 +37,11 @@ def of_files(files: list[Checked], settings: Settings, options: Options, cache: 
     context = Context(Mapping(**market.model_dump(include={"currency", "basis", "features"})), no_series(), settings)
     bench = Bench(origin, rows, context, options, cache, others)
     return bench.without(_all(reasons.dropna().index, "rejected when read"))
+
+
+def of_stored(sales: pd.DataFrame, context: Context, options: Options, cache: Path) -> Bench:
+    rows = sales[[*VEHICLE, *context.market.features.names]]
+    return Bench("the stored sales", rows, context, options, cache, rows[[]])
 
 
 def of_table(origin: str, rows: pd.DataFrame, settings: Settings, options: Options, cache: Path) -> Bench:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, YEAR
-from revalue.model.equipment import learn_options, option_table
+from revalue.model.equipment import option_table
 from revalue.model.schema import Schema
 from revalue.reading.mapping import Mapping
 from revalue.settings.strict import Strict
@@ -36,7 +36,7 @@ class Inputs(Strict):
             columns=schema,
             numbers={name: ends for name, ends in numbers.items() if ends[0] < ends[2]},
             texts={name: count for name, count in texts.items() if count and len(schema.levels[name]) > 1},
-            options=learn_options(rows[EQUIPMENT]),
+            options=schema.options,
         )
 
     @property

@@ -1,10 +1,20 @@
 """What a user may set for one study."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from revalue.neural import Schedule
 from revalue.settings import Settings
 from revalue.settings.strict import Strict
+
+
+class Source(Strict):
+    """A file, folder or glob, as the user described it."""
+
+    files: list[Path]
+    mapping: Path | None = None
+    as_of: str | None = None
 
 
 class Options(Strict):

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from revalue import training
 from revalue.errors import InputError
+from revalue.health.backtest import choose
 from revalue.health.windows import Window
 from revalue.lab.options import Options
 from revalue.lab.splits import UNIT, latest
@@ -80,7 +81,9 @@ class Fold:
         return Entry(name, model.values(self.test), measures, model, against)
 
     def production(self) -> Entry:
-        return self.entry(PRODUCTION, training.train(self.train, self.bench.context))
+        """As the retrain makes it: its trees are chosen on a window of the training rows."""
+        context = self.bench.context
+        return self.entry(PRODUCTION, training.train(self.train, context, choose(self.train, context).learners))
 
 
 @dataclass(frozen=True)

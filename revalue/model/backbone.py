@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from revalue.model.cars import LOG_NEW_PRICE, MILEAGE, Cars, combine, distinct, position, usual
-from revalue.model.terms import between_knots
+from revalue.model.cars import LOG_NEW_PRICE, MILEAGE, OPTIONS, Cars, combine, distinct, position, usual
+from revalue.model.terms import between_knots, options_by_group
 
 Parts = dict[str, np.ndarray]
 
@@ -35,9 +35,11 @@ class Backbone:
         rows = self._rows(cars)
         parts: Parts = defaultdict(lambda: np.zeros(cars.size))
         for table in self.tables:
-            groups = rows[table.keys]
+            groups, count = rows[table.keys], len(table.values)
             if table.variable is None:
                 parts[table.part] += table.values[groups, 0]
+            elif table.variable == OPTIONS:
+                parts[table.part] += options_by_group(cars[OPTIONS], groups % count, count) @ table.values.ravel()
             elif table.variable not in self.directions:
                 parts[table.part] += _along(table.knots, table.values, groups, cars[table.variable])
         for name, (knots, tables) in self._curves.items():

@@ -10,6 +10,8 @@ from revalue.months import elapsed
 AGE, MILEAGE, YEAR = "age_months", "mileage_km", "model_year"
 # Derived columns start with an underscore, which no feature's name may.
 LOG_NEW_PRICE, MONTH, MODEL_EFFECT = "_log_new_price", "_month", "_model_effect"
+OPTIONS, OPTION_COUNT = "_options", "_option_count"  # a sparse row for each car, and its sum; NaN if not known
+OPTION_SET = "_option_set"  # equal for equal lists
 MODEL = ("make", "model")
 UNKNOWN = -1  # the code of a text that training never saw
 MISSING = -2  # the code of no text, where training always had one

@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from revalue.fields import NAMES
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, Cars, position, usual
-from revalue.model.schema import Schema, fold
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, OPTION_COUNT, OPTIONS, UNKNOWN, Cars, position, usual
+from revalue.model.schema import Schema
+from revalue.reading.text import fold
 
 MARKET_DEPTH, MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH = range(4)
 DOMINANT_SHARE = 0.6
@@ -35,6 +37,8 @@ class Catalogue:
                 columns |= {name: cars[name][first], f"_name:{name}": sales[name].iloc[first].array}
             for name in set(schema.specs) & set(schema.categorical):
                 columns[name] = _dominant(groups, counts, cars[name])
+            if schema.options:
+                columns[OPTIONS] = list(_option_shares(groups, cars))
             # "lower" keeps each median a value that some car really has.
             parts.append(numbers.groupby(groups).quantile(0.5, interpolation="lower").assign(**columns))
         return cls(schema, pd.concat(parts, ignore_index=True).sort_index(axis=1))
@@ -100,7 +104,31 @@ class Catalogue:
                 values = typical(name, TRIM_DEPTH if name in specs else MARKET_DEPTH, gaps)
                 filled[name] = cars[name].copy()
                 filled[name][gaps] = np.where(np.isnan(values), cars[name][gaps], values)
+        if self.schema.options and (gaps := np.isnan(cars[OPTION_COUNT])).any():
+            filled |= self._usual_options(cars, found, gaps)
         return cars.changed(filled)
+
+    def _usual_options(self, cars: Cars, found: list[np.ndarray], gaps: np.ndarray) -> dict[str, np.ndarray]:
+        """A car with no list gets a fraction of each option: the share of like cars that have it."""
+        shares, known = self._shares
+        starts, rows = np.searchsorted(self.table["_depth"], range(len(found))), found[MARKET_DEPTH]
+        for start, own in zip(starts, found, strict=True):
+            rows = np.where((own >= 0) & known[start + own], start + own, rows)
+        options = cars[OPTIONS] + shares[np.where(gaps, rows, -1)]
+        return {OPTIONS: options, OPTION_COUNT: options.sum(axis=1).astype(float)}
+
+    @cached_property
+    def _shares(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """With a spare last row of zeros; and which of the rows are known."""
+        shares = np.vstack([*self.table[OPTIONS], np.zeros(len(self.schema.options), np.float32)])
+        return sparse.csr_array(np.nan_to_num(shares)), np.isfinite(shares[:, 0])
+
+
+def _option_shares(groups: np.ndarray, cars: Cars) -> np.ndarray:
+    known = np.isfinite(cars[OPTION_COUNT])
+    members = sparse.csr_array((known.astype(np.float32), (groups, np.arange(cars.size))))
+    counts = members.sum(axis=1)[:, None]
+    return (members @ cars[OPTIONS]).toarray() / np.where(counts > 0, counts, np.nan)
 
 
 def _dominant(groups: np.ndarray, counts: np.ndarray, codes: np.ndarray) -> np.ndarray:

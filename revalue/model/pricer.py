@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.model.backbone import Backbone, Parts, total
-from revalue.model.cars import LOG_NEW_PRICE, MODEL_EFFECT, MONTH, Cars, usual
+from revalue.model.cars import LOG_NEW_PRICE, MODEL_EFFECT, MONTH, OPTION_COUNT, OPTIONS, Cars, usual
 from revalue.model.catalogue import MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH, Catalogue
 from revalue.model.embedding import Embedding
 from revalue.model.newcomers import borrowed_parts, with_generalist
@@ -22,6 +22,7 @@ from revalue.settings.training import Recipe
 # Monotone trees can only steepen a curve. Handing them a share of the backbone's lets them ease it too.
 WEAR_LEFT_TO_TREES = 0.2
 LEVEL_LEFT_TO_TREES = 0.05
+LEFT_TO_TREES_WITH_EQUIPMENT = 0.35  # options act in combinations, which trees find and a regression does not
 MIN_RATIO = 0.005
 
 
@@ -37,6 +38,7 @@ class Estimate:
     model_sales: np.ndarray
     trim_sales: np.ndarray
     guessed_new_price: np.ndarray
+    guessed_equipment: np.ndarray
     lenders: np.ndarray  # for each car of an unseen model, the catalogue's models that it borrowed from
     supported: np.ndarray
 
@@ -69,9 +71,9 @@ class Pricer:
     def values(self, rows: pd.DataFrame) -> np.ndarray:
         return np.exp(self.estimate(rows).log_value)
 
-    def estimate(self, rows: pd.DataFrame) -> Estimate:
-        """`rows` are typed cars, each to be valued on its `date`."""
-        catalogue, given = self.catalogue, self.schema.encode(rows)
+    def estimate(self, rows: pd.DataFrame, changes: dict[str, np.ndarray] | None = None) -> Estimate:
+        """`rows` are typed cars, each to be valued on its `date`. `changes` replace columns of the encoded cars."""
+        catalogue, given = self.catalogue, self.schema.encode(rows).changed(changes or {})
         make_sales, model_sales, trim_sales = (
             catalogue.sales(given, depth) for depth in (MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH)
         )
@@ -107,6 +109,7 @@ class Pricer:
             model_sales=model_sales,
             trim_sales=trim_sales,
             guessed_new_price=guessed,
+            guessed_equipment=np.isnan(given.get(OPTION_COUNT, np.zeros(given.size))),
             lenders=all_lenders,
             supported=~unseen | heirs | placed | (self.schema.uses_new_price & ~guessed),
         )
@@ -124,11 +127,16 @@ class Pricer:
             cars = cars.changed({MODEL_EFFECT: parts["model"]})
         # Codes run from the commonest text, which stands in for an unseen one.
         columns = [np.maximum(cars[name], 0) if name in schema.levels else cars[name] for name in signs]
-        return np.column_stack([*columns, points]).astype(np.float32), [*signs.values(), 0, 0]
+        free = [points, cars[OPTION_COUNT][:, None], cars[OPTIONS].rint().toarray()] if schema.options else [points]
+        features = np.hstack([np.column_stack(columns), *free], dtype=np.float32)
+        return features, [*signs.values(), *[0] * (features.shape[1] - len(signs))]
 
     def left_to_trees(self, parts: Parts) -> np.ndarray:
         wear = total({name: parts[name] for name in self.schema.directions if is_wear(name, self.schema)})
-        return WEAR_LEFT_TO_TREES * wear + LEVEL_LEFT_TO_TREES * (parts["model"] + parts["trim"] + parts["use"])
+        level = parts["model"] + parts["trim"] + parts["use"]
+        if self.schema.options:
+            return LEFT_TO_TREES_WITH_EQUIPMENT * (wear + level + parts["equipment"])
+        return WEAR_LEFT_TO_TREES * wear + LEVEL_LEFT_TO_TREES * level
 
     def _log_ratio(self, cars: Cars, parts: Parts, points: np.ndarray) -> np.ndarray:
         features, _ = self.inputs(cars, parts, points)

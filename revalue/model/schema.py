@@ -1,27 +1,36 @@
 """Which columns a model uses, and how their values become arrays."""
 
-import re
-import unicodedata
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from revalue.fields import NAMES, VEHICLE
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MISSING, MONTH, UNKNOWN, YEAR, Cars, age_at, year_start
+from revalue.model.cars import (
+    AGE,
+    LOG_NEW_PRICE,
+    MILEAGE,
+    MISSING,
+    MONTH,
+    OPTION_COUNT,
+    OPTION_SET,
+    OPTIONS,
+    UNKNOWN,
+    YEAR,
+    Cars,
+    age_at,
+    combine,
+    year_start,
+)
+from revalue.model.equipment import has_empty_lists, learn_options, option_table
 from revalue.months import elapsed, month_of
 from revalue.reading.mapping import Mapping
+from revalue.reading.text import fold
 from revalue.settings.strict import Strict
 
 MIN_NEW_PRICE_SHARE = 0.2
 DEFAULT_REGISTRATION_LAG = 3.0
 MIN_ROWS_IN_END_MONTHS = 30
-_IGNORED_IN_NAMES = re.compile("[\\s_\u0300-\u036f-]")
-
-
-def fold(text: str) -> str:
-    """What two spellings of one name share: `Škoda C-Class` and `SKODA c class`."""
-    return _IGNORED_IN_NAMES.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def folded(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -49,6 +58,8 @@ class Schema(Strict):
     registration_lag: float
     first_month: int
     last_month: int
+    options: tuple[str, ...] = ()
+    has_empty_lists: bool = False  # if not, a car with no equipment list is taken to have the usual options
 
     @classmethod
     def learn(cls, sales: pd.DataFrame, market: Mapping) -> "Schema":
@@ -71,6 +82,8 @@ class Schema(Strict):
             registration_lag=float(np.median(lags)) if len(lags) else DEFAULT_REGISTRATION_LAG,
             first_month=int(months[margin]),
             last_month=int(months[-1 - margin]),
+            options=learn_options(sales["equipment"]),
+            has_empty_lists=has_empty_lists(sales["equipment"]),
         )
 
     @property
@@ -125,6 +138,12 @@ class Schema(Strict):
         cars |= {AGE: age, YEAR: self.model_years(rows, age)}
         cars[MONTH] = np.clip(month_of(rows["date"]), self.first_month, self.last_month)
         cars[LOG_NEW_PRICE] = np.log(rows["new_price"].to_numpy()) if self.uses_new_price else np.zeros(len(rows))
+        if self.options:
+            cars[OPTIONS] = option_table(rows["equipment"], self.options)
+            counts, is_bare = cars[OPTIONS].sum(axis=1), rows["equipment"].isna() & self.has_empty_lists
+            cars[OPTION_COUNT] = np.where((counts > 0) | is_bare, counts.astype(float), np.nan)
+            marks = combine([np.arange(len(self.options))], len(self.options)) >> np.uint64(24)
+            cars[OPTION_SET] = cars[OPTIONS] @ marks.astype(float)  # whole numbers, so the sum is exact
         return cars
 
 

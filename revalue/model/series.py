@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from revalue.model.cars import MISSING, MONTH, Cars
-from revalue.model.schema import Schema, fold
+from revalue.model.schema import Schema
 from revalue.months import month_of
+from revalue.reading.text import fold
 
 SERIES_COLUMNS = {
     "date": "datetime64[s]",

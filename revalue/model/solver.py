@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg.lapack import dpttrf, dpttrs
 
-from revalue.model.cars import Cars
-from revalue.model.terms import Term, between_knots
+from revalue.model.cars import OPTIONS, Cars
+from revalue.model.terms import Term, between_knots, options_by_group
 
 MAX_STEPS = 300
 PATIENCE = 8
@@ -27,6 +27,7 @@ class Block:
     # The prior's precision for one group, which is tridiagonal: a curve is a random walk over its knots.
     diagonal: np.ndarray
     beside: np.ndarray
+    options: sparse.csr_array | None = None  # its columns, if it is a number for each option
 
     @property
     def size(self) -> int:
@@ -43,6 +44,10 @@ def lay_out(terms: Sequence[Term], cars: Cars) -> list[Block]:
             blocks.append(Block(term, keys, groups, None, None, np.ones(1), np.zeros(1)))
             continue
         values, count = cars[term.variable], len(term.knots)
+        if term.variable == OPTIONS:
+            options = options_by_group(values, groups, len(keys))
+            blocks.append(Block(term, keys, groups, None, None, np.ones(count), np.zeros(count), options))
+            continue
         below, share = between_knots(term.knots, values)
         gaps = np.diff(term.knots) / np.clip(values, term.knots[0], term.knots[-1]).std()
         stiffness, pull = (gaps**-2, 0.1) if count == 2 else (1 / gaps, 1.0)
@@ -55,13 +60,14 @@ def lay_out(terms: Sequence[Term], cars: Cars) -> list[Block]:
 class Design:
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = blocks
+        options = [block.options for block in blocks if block.options is not None]
         sizes = [block.size for block in blocks]
         self._starts = np.cumsum([0, *sizes])
         self.term_of = np.repeat(np.arange(len(blocks)), sizes)
         self._diagonal = np.concatenate([np.tile(block.diagonal, len(block.keys)) for block in blocks])
         self._beside = np.concatenate([np.tile(block.beside, len(block.keys)) for block in blocks])
 
-        rows = len(blocks[0].groups)
+        rows, blocks = len(blocks[0].groups), blocks[: len(blocks) - len(options)]
         width = sum(1 if block.below is None else 2 for block in blocks)
         columns, values = np.empty((width, rows), np.int32), np.ones((width, rows), np.float32)
         products = np.zeros((width, rows), np.float32)
@@ -83,6 +89,8 @@ class Design:
             return matrix
 
         self._products, single = compressed(products).copy(), compressed(values)
+        if options:
+            single = sparse.hstack([single[:, : self._starts[len(blocks)]], *options], format="csr")
         layout = (single.indices, single.indptr)
         self.matrix = sparse.csr_array((single.data.astype(float), *layout), single.shape)
         self._squares = sparse.csr_array((np.square(single.data, out=single.data), *layout), single.shape)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
+from scipy import sparse
 
 from revalue.fields import NAMES, VEHICLE
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MODEL, MONTH, YEAR, Cars
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MODEL, MONTH, OPTION_COUNT, OPTION_SET, OPTIONS, YEAR, Cars
 from revalue.model.schema import Schema
 
 MONTHLY_MARKET_STEP = 0.03
@@ -27,7 +28,7 @@ class Stage(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A number for each group of cars, or a piecewise-linear curve in `variable`."""
+    """A number for each group of cars, or a piecewise-linear curve in `variable`, or a number for each option."""
 
     part: str  # where an explanation shows it
     keys: tuple[str, ...] = ()
@@ -46,7 +47,7 @@ def plan(schema: Schema, cars: Cars, series: tuple[str, ...]) -> list[Term]:
         if term.variable is None or len(term.knots) > 1:
             kept = frozenset(term.keys) & varies
             terms.setdefault((kept, term.variable, len(term.knots) if kept else 0), term)
-    return list(terms.values())
+    return [*terms.values(), *_equipment(schema, cars, varies)]
 
 
 def _variant(schema: Schema) -> tuple[str, ...]:
@@ -114,6 +115,19 @@ def _market(schema: Schema, cars: Cars, series: tuple[str, ...]) -> Iterator[Ter
         yield Term("market", (group,), MONTH, np.unique(knots), 0.02)
 
 
+def _equipment(schema: Schema, cars: Cars, varies: set[str]) -> Iterator[Term]:
+    if OPTION_COUNT in varies:
+        yield Term("equipment", (), OPTION_COUNT, _knots(cars[OPTION_COUNT], 8), 0.05, stage=Stage.GROUP)
+    if schema.options:
+        # Cars with the very same list are of one package, or one dealer.
+        yield Term("equipment", (*MODEL, OPTION_SET), spread=0.02)
+        # Each option's worth, in the market and on each model. The solver needs these to come last.
+        each = np.arange(len(schema.options), dtype=float)
+        yield Term("equipment", (), OPTIONS, each, 0.02, stage=Stage.GROUP)
+        if "model" in varies:
+            yield Term("equipment", MODEL, OPTIONS, each, 0.01)
+
+
 def _segments(schema: Schema) -> list[str]:
     return [name for name in ("segment", "fuel") if name in schema.levels]
 
@@ -141,3 +155,10 @@ def between_knots(knots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np
     place = np.interp(values, knots, np.arange(len(knots)))
     below = np.minimum(place.astype(np.int32), len(knots) - 2)
     return below, place - below
+
+
+def options_by_group(options: sparse.csr_array, groups: np.ndarray, count: int) -> sparse.csr_array:
+    """Each car's options, moved to the columns of its group."""
+    rows, width = options.shape
+    columns = options.indices + width * np.repeat(groups, np.diff(options.indptr))
+    return sparse.csr_array((options.data, columns, options.indptr), (rows, width * count))

@@ -6,6 +6,17 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+# Hundreds of options, each with little to say, need more and deeper trees that each see few of them.
+EQUIPMENT_ROUNDS = 400
+EQUIPMENT_XGBOOST = {
+    "max_depth": 12,
+    "learning_rate": 0.04,
+    "colsample_bynode": 0.15,
+    "subsample": 0.8,
+    "reg_lambda": 10,
+}
+OPTION_CHANCE = 1 / 3  # of being tried at a split, against another feature's
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -13,6 +24,7 @@ class Examples:
     signs: list[int]
     target: np.ndarray
     weights: np.ndarray
+    options: int = 0  # how many of the last features are options
 
 
 class Trees(Protocol):
@@ -46,7 +58,18 @@ class XGBoost:
             "seed": seed,
             "nthread": threads,
         }
-        table = xgboost.QuantileDMatrix(examples.features, examples.target, weight=examples.weights, nthread=threads)
+        chances = None
+        if examples.options:
+            rounds, smallest = EQUIPMENT_ROUNDS, max(2, len(examples.target) / 5000)
+            settings |= EQUIPMENT_XGBOOST | {"min_child_weight": smallest}
+            chances = np.r_[np.ones(len(examples.signs) - examples.options), np.full(examples.options, OPTION_CHANCE)]
+        table = xgboost.QuantileDMatrix(
+            examples.features,
+            examples.target,
+            weight=examples.weights,
+            feature_weights=chances,
+            nthread=threads,
+        )
         return cls(xgboost.train(settings | changes, table, rounds))
 
     @classmethod
@@ -72,8 +95,9 @@ class CatBoost:
         """The first `categorical` features are codes."""
         from catboost import CatBoostRegressor
 
+        rounds = EQUIPMENT_ROUNDS if examples.options else 150
         booster = CatBoostRegressor(
-            **({"iterations": 150, "depth": 6, "learning_rate": 0.12, "border_count": 64} | settings),
+            **({"iterations": rounds, "depth": 6, "learning_rate": 0.12, "border_count": 64} | settings),
             monotone_constraints=examples.signs,
             max_ctr_complexity=1,  # crosses of categories with numbers escape the constraints
             model_shrink_rate=0,

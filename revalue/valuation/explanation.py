@@ -1,11 +1,13 @@
 """A value as a sum of reasons, with the real sales nearest to the car."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, YEAR
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, OPTION_COUNT, OPTIONS, YEAR
+from revalue.model.equipment import UNSTATED
 from revalue.model.schema import is_any_of
 from revalue.months import elapsed, month_of
 from revalue.valuation.quote import Quote
@@ -27,12 +29,13 @@ class Explanation:
     model_version: str
     parts: dict[str, float]  # they add up to `value`; empty if there is none
     comparables: pd.DataFrame
+    options: dict[str, float] = field(default_factory=dict)  # what the car would lose without each, most first
 
 
 def explain(quote: Quote) -> list[Explanation]:
     table, rows = quote.table(), quote.request.rows
     parts, place_of = _parts(quote), {row: place for place, row in enumerate(quote.places)}
-    explanations = []
+    options, explanations = _options(quote), []
     for row, found in enumerate(table.to_dict("records")):
         place = place_of[row] if found["support"] != "none" else None
         explanations.append(
@@ -41,6 +44,7 @@ def explain(quote: Quote) -> list[Explanation]:
                 valued_on=f"{found['valued_on']:%Y-%m-%d}",
                 parts={} if place is None else parts.iloc[place].to_dict(),
                 comparables=pd.DataFrame() if place is None else _comparables(quote, place),
+                options={} if place is None else options.get(place, {}),
                 **{
                     name: found[name]
                     for name in ("value", "value_low", "value_high", "support", "note", "model_version")
@@ -69,6 +73,11 @@ def _parts(quote: Quote) -> pd.DataFrame:
     }
     rest = estimate.log_value - cars[LOG_NEW_PRICE] - sum(estimate.parts.values()) + estimate.parts["use"]
     rest += pricer.outlook.vintage * estimate.ahead - pricer.outlook.move(estimate.ahead)
+    if pricer.schema.options:  # against the same car with the options usual for its trim
+        usual = pricer.estimate(quote.valid.rows.assign(equipment=UNSTATED))
+        steps["equipment"] = estimate.log_value - usual.log_value
+        rest -= steps["equipment"] - (estimate.parts["equipment"] - usual.parts["equipment"])
+        steps["model"] = steps["model"] + usual.parts["equipment"]
     start = estimate.log_value - rest - sum(steps.values())
     if pricer.schema.uses_new_price:
         # What this model loses merely by being no longer new.
@@ -76,6 +85,22 @@ def _parts(quote: Quote) -> pd.DataFrame:
     running = np.column_stack([np.cumsum([start, *steps.values()], axis=0).T, estimate.log_value])
     amounts = quote.money(np.diff(quote.money(np.exp(running)), prepend=0))
     return pd.DataFrame(amounts, columns=["new_price", *steps, "rest"])
+
+
+def _options(quote: Quote) -> dict[int, dict[str, float]]:
+    """By place. Each car is valued again once for each of its options, with that one gone."""
+    pricer, estimate = quote.model.pricer, quote.estimate
+    if not pricer.schema.options:
+        return {}
+    places, options = (estimate.cars[OPTIONS] * ~estimate.guessed_equipment[:, None]).nonzero()
+    if not len(places):
+        return {}
+    fewer = estimate.cars[OPTIONS][places] - sparse.eye_array(len(pricer.schema.options), format="csr")[options]
+    changes = {OPTIONS: fewer, OPTION_COUNT: estimate.cars[OPTION_COUNT][places] - 1}
+    without = pricer.estimate(quote.valid.rows.iloc[places].reset_index(drop=True), changes).log_value
+    worth = quote.money(np.exp(estimate.log_value[places]) - np.exp(without))
+    named = pd.Series(worth, [places, np.array(pricer.schema.options)[options]]).sort_values(ascending=False)
+    return {place: own.droplevel(0).to_dict() for place, own in named.groupby(level=0)}
 
 
 def _comparables(quote: Quote, place: int) -> pd.DataFrame:
