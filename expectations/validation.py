@@ -11,7 +11,7 @@ from great_expectations.data_context.types.base import (
 )
 
 from revalue.errors import InputError, RevalueError
-from revalue.expectations.suites import REQUIRED, Rule, age_rules, value_rules
+from revalue.expectations.suites import Rule, derived_rules, required, value_rules
 from revalue.reading.delivery import Checked, Delivery
 from revalue.settings.training import Ingest
 
@@ -24,15 +24,14 @@ def validate(delivery: Delivery, settings: Ingest) -> Checked:
 
 def examine(delivery: Delivery) -> Checked:
     rows, reasons = delivery.rows.copy(), []
-    emptied = {name: len(cells) for name, cells in delivery.unreadable.items() if name not in REQUIRED[delivery.table]}
+    emptied = {name: len(cells) for name, cells in delivery.unreadable.items() if name not in required(delivery)}
     for rule, failing in failures(rows, value_rules(delivery)):
         if rule.rejects:
             reasons.append(_reasons(rule, failing, delivery))
         else:
             rows.loc[failing, rule.fields[0]] = None
             emptied[rule.fields[0]] = emptied.get(rule.fields[0], 0) + len(failing)
-    if delivery.table == "sales":
-        reasons += [_reasons(rule, failing, delivery) for rule, failing in failures(*age_rules(rows))]
+    reasons += [_reasons(rule, failing, delivery) for rule, failing in failures(*derived_rules(delivery, rows))]
     first = pd.concat([pd.Series(dtype="str"), *reasons]).groupby(level=0).first()
     return Checked(replace(delivery, rows=rows), first, emptied)
 

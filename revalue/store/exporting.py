@@ -3,20 +3,22 @@
 import pandas as pd
 
 from revalue.errors import InputError
-from revalue.fields import MARKET, VEHICLE
+from revalue.fields import FIELDS, MARKET
 from revalue.reading.rows import with_all_fields
-from revalue.store.history import REGISTRIES, counted, current, other_columns
+from revalue.store.history import counted, current, other_columns
 from revalue.store.ledger import Ledger
 from revalue.store.listings import LISTING_TABLES, exported
 from revalue.store.publishing import PUBLISHED_TABLES
 from revalue.store.workspace import Workspace
 
-TABLES = ("sales", "rejected", "market", "batches", "adjustments", *LISTING_TABLES, *PUBLISHED_TABLES)
+BATTERY_TABLES = ("sales", "rejected", "batches")
+TABLES = (*BATTERY_TABLES, "market", "adjustments", *LISTING_TABLES, *PUBLISHED_TABLES)
 
 
 def export(workspace: Workspace, table: str, version: str | None = None) -> pd.DataFrame:
-    if table not in TABLES:
-        raise InputError(f"There is no table '{table}'. The tables are: {', '.join(TABLES)}.")
+    known = TABLES if workspace.asset == "vehicle" else BATTERY_TABLES
+    if table not in known:
+        raise InputError(f"There is no {workspace.asset} table '{table}'. The tables are: {', '.join(known)}.")
     tables, versions = workspace.tables, workspace.versions
     if table in PUBLISHED_TABLES:
         ever_live = list(dict.fromkeys(change.version for change in versions.pointer.changes))
@@ -34,7 +36,9 @@ def export(workspace: Workspace, table: str, version: str | None = None) -> pd.D
         rows = tables.read(table)
         return rows.sort_values("at") if len(rows) else pd.DataFrame(columns=["change"])
     if table == "rejected":
-        return _expanded(_rejected(workspace, ledger), ["file", "row", "reason", "batch"], VEHICLE | MARKET)
+        return _expanded(
+            _rejected(workspace, ledger), ["file", "row", "reason", "batch"], FIELDS[workspace.asset] | MARKET
+        )
     rows = current(counted(tables, ledger, table))
     if len(rows):
         rows["file"] = rows["batch"].map({name: batch.file for name, batch in ledger.batches.items()})
@@ -44,7 +48,7 @@ def export(workspace: Workspace, table: str, version: str | None = None) -> pd.D
         rows["left_out"] = rows["key"].map(
             versions.table(versions.resolve(version), "left_out").set_index("key")["reason"]
         )
-    return _expanded(rows, ["file", "row", "batch", "left_out"], REGISTRIES[table])
+    return _expanded(rows, ["file", "row", "batch", "left_out"], FIELDS[workspace.asset])
 
 
 def _rejected(workspace: Workspace, ledger: Ledger) -> pd.DataFrame:

@@ -9,15 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.json
 
-from revalue.fields import MARKET, VEHICLE
+from revalue.fields import FIELDS, MARKET
 from revalue.reading.delivery import Checked, Delivery
 from revalue.reading.mapping import Features
 from revalue.reading.text import header_key
-from revalue.store.identity import COMPARED, inherited_keys, own_keys, repeated_sales, row_hashes
+from revalue.store.identity import IDENTITIES, inherited_keys, own_keys, repeated_sales, row_hashes
 from revalue.store.ledger import Event, Ledger
 from revalue.store.tables import Tables
 
-REGISTRIES = {"sales": VEHICLE, "market": MARKET}
 _BOOKKEEPING = ["key", "content", "batch", "sequence"]
 
 
@@ -45,10 +44,15 @@ class Loaded:
         return text + "."
 
 
-def counted(tables: Tables, ledger: Ledger, table: str, columns: list[str] | None = None) -> pd.DataFrame:
-    """Every row that still counts, corrected ones included, oldest first."""
+def counted(
+    tables: Tables, ledger: Ledger, table: str, columns: list[str] | None = None, withdrawn: bool = False
+) -> pd.DataFrame:
+    """Every row that still counts, corrected ones included, oldest first. `withdrawn` adds those taken out singly."""
     rows = tables.read(f"{table}_history", columns and list(dict.fromkeys([*columns, "date", "row", *_BOOKKEEPING])))
-    return rows if rows.empty else rows[ledger.counted(rows)].sort_values(["sequence", "row", "key"])
+    if rows.empty:
+        return rows
+    kept = ledger.counted(rows) & (withdrawn | ~rows["key"].isin(list(ledger.withdrawn_rows)))
+    return rows[kept].sort_values(["sequence", "row", "key"])
 
 
 def current(rows: pd.DataFrame) -> pd.DataFrame:
@@ -97,9 +101,10 @@ def load(tables: Tables, checked: Checked) -> Loaded:
     )
     after = before.with_event(event)
 
-    history = counted(tables, after, table, COMPARED if table == "sales" else ["series"])
+    compared = IDENTITIES[delivery.asset].compared if table == "sales" else ["series"]
+    history = counted(tables, after, table, compared, withdrawn=True)  # so that loading again brings none back
     stored = current(history)
-    good = _keyed(good, stored, table)
+    good = _keyed(good, stored, delivery)
     if known and known.state in ("withdrawn", "quarantined"):
         good = good[:0]
     elif len(stored):
@@ -134,7 +139,7 @@ def load(tables: Tables, checked: Checked) -> Loaded:
 
 
 def _stored_form(delivery: Delivery) -> pd.DataFrame:
-    named = delivery.rows[list(REGISTRIES[delivery.table])]
+    named = delivery.rows[list(FIELDS[delivery.asset] if delivery.table == "sales" else MARKET)]
     features = delivery.rows[list(delivery.mapping.features.names)].astype("str")
     taken = {header_key(name) for name in features}
     others = pd.concat(
@@ -145,13 +150,14 @@ def _stored_form(delivery: Delivery) -> pd.DataFrame:
     return named.assign(other=packed(others), row=delivery.numbers, content=content)
 
 
-def _keyed(rows: pd.DataFrame, stored: pd.DataFrame, table: str) -> pd.DataFrame:
-    if table == "market":
+def _keyed(rows: pd.DataFrame, stored: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
+    if delivery.table == "market":
         keyed = rows.assign(key=row_hashes(rows[[name for name in MARKET if name != "value"]]))
         return keyed.drop_duplicates("key", keep="last")
-    rows = rows[~repeated_sales(rows)]
-    keys = pd.Series(own_keys(rows[list(VEHICLE)]), rows.index)
+    identity = IDENTITIES[delivery.asset]
+    rows = rows[~repeated_sales(rows, identity)]
+    keys = pd.Series(own_keys(rows[list(FIELDS[delivery.asset])]), rows.index)
     if len(stored):
-        inherited = inherited_keys(rows, stored)
+        inherited = inherited_keys(rows, stored, identity)
         keys.loc[inherited.index] = inherited.to_numpy()
     return rows.assign(key=keys)

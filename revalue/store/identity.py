@@ -1,14 +1,34 @@
 """Which stored row, if any, a new row corrects."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from revalue.model.schema import folded
 
-NAMED = ["vehicle_id", "make", "model"]
-BUILT = ["trim", "model_year", "registered_on"]
-SOLD = ["mileage_km", "price", "date"]
-COMPARED = ["id", *NAMED, *BUILT, *SOLD]
+
+@dataclass(frozen=True)
+class Identity:
+    """The fields that tell one asset from another. Each list begins with its most telling."""
+
+    named: list[str]
+    built: list[str]
+    use: str
+
+    @property
+    def sold(self) -> list[str]:
+        return [self.use, "price", "date"]
+
+    @property
+    def compared(self) -> list[str]:
+        return ["id", *self.named, *self.built, *self.sold]
+
+
+IDENTITIES = {
+    "vehicle": Identity(["vehicle_id", "make", "model"], ["registered_on", "trim", "model_year"], "mileage_km"),
+    "battery": Identity(["pack_id", "battery_type"], ["service_hours", "capacity_kwh"], "health"),
+}
 
 
 def row_hashes(rows: pd.DataFrame) -> np.ndarray:
@@ -28,28 +48,32 @@ def own_keys(rows: pd.DataFrame) -> np.ndarray:
     return hashes.to_numpy() + repeats
 
 
-def inherited_keys(new: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
-    """By the new rows' index, the key of the stored row that has the same id and is the same car."""
-    pairs = new[COMPARED].dropna(subset="id").reset_index(names="place").merge(stored, on="id", suffixes=("", "_old"))
+def inherited_keys(new: pd.DataFrame, stored: pd.DataFrame, identity: Identity) -> pd.Series:
+    """By the new rows' index, the key of the stored row that has the same id and is the same car or pack."""
+    pairs = new[identity.compared].dropna(subset="id").reset_index(names="place")
+    pairs = pairs.merge(stored, on="id", suffixes=("", "_old"))
+    has_serial, has_birth = (pairs[names[0]].notna().to_numpy() for names in (identity.named, identity.built))
 
     def agree(names: list[str]) -> np.ndarray:
         return np.array([_equal(pairs[name], pairs[f"{name}_old"]) for name in names])
 
-    mileage, price, date = sold = agree(SOLD)
+    use, price, date = sold = agree(identity.sold)
     # The date alone proves little: every row of an undated file has the same one.
-    same_sale = mileage | price | (date & pairs["registered_on"].notna().to_numpy())
-    same_car = pairs["vehicle_id"].notna().to_numpy() | (agree(BUILT).all(axis=0) & same_sale) | sold.all(axis=0)
-    matches = pairs[agree(NAMED).all(axis=0) & same_car].assign(closeness=lambda rows: sold.sum(axis=0)[rows.index])
+    same_sale = use | price | (date & has_birth)
+    same = has_serial | (agree(identity.built).all(axis=0) & same_sale) | sold.all(axis=0)
+    matches = pairs[agree(identity.named).all(axis=0) & same].assign(
+        closeness=lambda rows: sold.sum(axis=0)[rows.index]
+    )
     # Where most shared ids are other cars, the ids are row numbers, and a near match is chance.
     if matches["place"].nunique() < pairs["place"].nunique() / 2:
-        matches = matches[matches["closeness"] == len(SOLD)]
+        matches = matches[matches["closeness"] == len(sold)]
     best = matches.sort_values("closeness", kind="stable").drop_duplicates("place", keep="last")
     return best.drop_duplicates("key", keep="last").set_index("place")["key"]
 
 
-def repeated_sales(rows: pd.DataFrame) -> pd.Series:
+def repeated_sales(rows: pd.DataFrame, identity: Identity) -> pd.Series:
     """Within one file, a later row with the same id and car corrects an earlier one."""
-    return rows["id"].notna() & rows.duplicated(["id", *NAMED, *BUILT, "mileage_km"], keep="last")
+    return rows["id"].notna() & rows.duplicated(["id", *identity.named, *identity.built, identity.use], keep="last")
 
 
 def _equal(new: pd.Series, old: pd.Series) -> np.ndarray:

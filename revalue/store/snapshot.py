@@ -84,10 +84,23 @@ def take_snapshot(tables: Tables, settings: Settings) -> Snapshot:
     return _snapshot(tables, ledger, market_series(tables, ledger, "vehicle"), settings, recipe)
 
 
-def take_battery_snapshot(workspace: Workspace, settings: Settings) -> Snapshot:
+def take_battery_snapshot(workspace: Workspace, settings: Settings, pinned: dict[str, int] | None = None) -> Snapshot:
+    """`pinned` is a record's table versions. Those of the market table, which vehicles share, start with `market/`."""
+    theirs = pinned and {name.removeprefix("market/"): at for name, at in pinned.items() if name.startswith("market/")}
+    own, shared = (
+        replace(workspace.tables, pinned=pinned),
+        replace(replace(workspace, asset="vehicle").tables, pinned=theirs),
+    )
     used = {"battery": {*Battery.model_fields} - {"yearly_fade"}, "training": {"seed"}, "gate": {*Gate.model_fields}}
     recipe = f"{settings.model_dump_json(include=used)} {neural.available()}"
-    return _snapshot(workspace.tables, Ledger.read(workspace.tables), battery_series(workspace), settings, recipe)
+    snapshot = _snapshot(own, Ledger.read(own), market_series(shared, Ledger.read(shared), "battery"), settings, recipe)
+    read = {f"market/{name}": at for name, at in _versions(shared).items() if name != "sales_history"}
+    return replace(snapshot, tables=snapshot.tables | read)
+
+
+def _versions(tables: Tables) -> dict[str, int]:
+    versions = {name: tables.version(name) for name in ("batches", "sales_history", "market_history")}
+    return {name: version for name, version in versions.items() if version is not None}
 
 
 def _snapshot(tables: Tables, ledger: Ledger, series: pd.DataFrame, settings: Settings, recipe: str) -> Snapshot:
@@ -104,11 +117,10 @@ def _snapshot(tables: Tables, ledger: Ledger, series: pd.DataFrame, settings: Se
     for rows in (sales, series):
         digest.update(np.sort(rows.get("content", [])).tobytes())
     reinstated = [batch.batch for batch in ledger.batches.values() if batch.state == "reinstated"]
-    versions = {name: tables.version(name) for name in ("batches", "sales_history", "market_history")}
     return Snapshot(
         sales,
         Context(market, series, settings),
         ledger,
-        {name: version for name, version in versions.items() if version is not None},
+        _versions(tables),
         " ".join([digest.hexdigest()[:16], *reinstated]),
     )
