@@ -1,1 +1,1 @@
-"""Prices of retired EV batteries."""
+"""Prices of retired battery packs."""
