@@ -113,7 +113,7 @@ def measure(full: bool) -> pd.DataFrame:
             if month == 0:
                 scheduler.start()
             if doomed and doomed[0] <= month and len(sales):
-                until(lambda: new_run(lambda run: True))
+                until(lambda: new_run(bool))
                 time.sleep(delay := random.uniform(0, 12))
                 if not new_run(lambda run: run.finished):
                     scheduler.kill(whole := doomed.pop(0) % 2 == 0)
@@ -121,11 +121,11 @@ def measure(full: bool) -> pd.DataFrame:
                     assert revalue.load(folder).value(cars)["value"].notna().all()
                     if whole:
                         scheduler.start()
-            run = until(lambda: new_run(lambda run: run.finished))
+            last = until(lambda: new_run(lambda run: run.finished))
             time.sleep(2)
             alerts = [text.split("\n")[1] for text in heard[told:] if "needs you" in text]
             level = (revalue.load(folder).value(cars)["value"] / cars["true_value"]).median()
-            rows.append((month, killed, run.state, workspace.versions.live, level, " | ".join(alerts)[:150]))
+            rows.append((month, killed, last.state, workspace.versions.live, level, " | ".join(alerts)[:150]))
             print(*rows[-1], file=sys.stderr)
         scheduler.stop()
         honest = pd.concat(files[:WRONG_UNIT] + files[WRONG_UNIT + 1 :])

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from revalue.health.checks import Check, Outcome, judged, not_run
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, usual
-from revalue.model.outlook import Outlook
 from revalue.model.pricer import Pricer
 from revalue.model.published import Model
 from revalue.months import label, month_of
@@ -46,7 +46,7 @@ def surprises(fresh: pd.DataFrame, candidate: Pricer, live: Model | None) -> pd.
     error = np.log(rows["price"].to_numpy()) - estimate.log_value + pricer.outlook.move(estimate.ahead)
     usual_km = cars[usual(MILEAGE)] * (cars[AGE] + 1) / (cars[usual(AGE)] + 1)
     table = rows[[*keys, "_sales"]].assign(
-        error=error if live else error + _above_neighbours(rows["_month"], pricer.outlook),
+        error=error if live else error + above_neighbours(rows["_month"], pricer.outlook.months, pricer.outlook.index),
         size=live.ranges.size(estimate) if live else 1.0,
         new_price=cars[LOG_NEW_PRICE] - cars.get(usual(LOG_NEW_PRICE), 0),
         mileage=np.log((cars[MILEAGE] + NEARLY_NEW_KM) / (usual_km + NEARLY_NEW_KM)),
@@ -73,8 +73,8 @@ def summarised(table: pd.DataFrame, usual_errors: list[float]) -> pd.DataFrame:
     return found.reset_index().rename(columns={"_month": "month", "_sales": "sales", "error": "level"})
 
 
-def _above_neighbours(sold: pd.Series, outlook: Outlook) -> np.ndarray:
-    months, index, above = np.array(outlook.months), np.array(outlook.index), {}
+def above_neighbours(sold: pd.Series, index_months: ArrayLike, levels: ArrayLike) -> np.ndarray:
+    months, index, above = np.array(index_months), np.array(levels), {}
     for month in sold.unique():
         others = np.flatnonzero(months != month)
         nearest = others[np.argsort(np.abs(months[others] - month), kind="stable")[:NEIGHBOUR_MONTHS]]

@@ -35,6 +35,12 @@ class LiveError(Strict):
     bias: float
     coverage: float
 
+    @classmethod
+    def of(cls, version: str, scores: pd.DataFrame) -> "LiveError":
+        found = metrics(scores)
+        figures = {name: found[name] for name in ("median_error", "bias", "coverage")}
+        return cls(version=version, month=label(month_of(scores["date"]).max()), sales=len(scores), **figures)
+
     def __str__(self) -> str:
         return (
             f"median error {self.median_error:.1%}, bias {self.bias:+.1%} and {self.coverage:.0%} in its 80% range, "
@@ -50,9 +56,7 @@ def live_error(model: Model, sales: pd.DataFrame) -> LiveError | None:
     some = _some(sales)
     estimate = model.pricer.estimate(some)
     low, high = np.exp(estimate.log_value + model.ranges.ends(DEFAULT_LEVEL, estimate, model.pricer.outlook))
-    found = metrics(scored(some, estimate).assign(value_low=low, value_high=high))
-    figures = {name: found[name] for name in ("median_error", "bias", "coverage")}
-    return LiveError(version=model.version, month=label(month_of(sales["date"]).max()), sales=len(some), **figures)
+    return LiveError.of(model.version, scored(some, estimate).assign(value_low=low, value_high=high))
 
 
 def input_drift(sales: pd.DataFrame, features: tuple[str, ...]) -> tuple[Drift, ...]:
@@ -62,7 +66,7 @@ def input_drift(sales: pd.DataFrame, features: tuple[str, ...]) -> tuple[Drift, 
     periods = [_some(sales[rows]) for rows in ((ago > 0) & (ago <= REFERENCE_MONTHS), ago == 0)]
     if min(map(len, periods)) < MIN_ROWS:
         return ()
-    before, after = (rows.assign(age_months=age_at(rows)) for rows in periods)
+    before, after = (rows.assign(age_months=age_at(rows)) if "age_months" in rows else rows for rows in periods)
     names = [name for name in dict.fromkeys([*INPUTS, *features]) if name in before and before[name].notna().any()]
     found = [Drift(input=name, psi=_psi(before[name], after[name])) for name in names]
     return tuple(sorted(found, key=lambda drift: -drift.psi))

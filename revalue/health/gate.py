@@ -1,6 +1,7 @@
 """The health gate: every check, on one candidate."""
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import pandas as pd
 
@@ -14,11 +15,12 @@ from revalue.settings.operations import Publish
 from revalue.training import Context, favour_recent
 
 BASKET_ROWS = 2000
+AnyModel = TypeVar("AnyModel")
 
 
 @dataclass(frozen=True)
-class Live:
-    model: Model
+class Live(Generic[AnyModel]):
+    model: AnyModel
     batches: list[str]
     metrics: dict[str, float]
 
@@ -31,7 +33,7 @@ class Evidence:
     sales: pd.DataFrame  # those in scope
     priced: pd.DataFrame  # and those above their new price too, which is how prices in a smaller unit look
     vouched: set[str]
-    live: Live | None
+    live: Live[Model] | None
     context: Context
 
     @property

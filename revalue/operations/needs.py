@@ -16,11 +16,11 @@ UNATTENDED_JOBS = (*TRAINING_JOBS, "crawl", "reprice")
 
 
 def needs(workspace: Workspace) -> list[str]:
-    """Of every asset in use, and of the one asked about even if it is not."""
+    """Of every asset in use."""
     runs, timetable = workspace.runs.all(), Timetable(workspace)
     found = list(_failed_runs(runs))
     try:
-        assets = [asset for job, asset in TRAINING_JOBS.items() if timetable.is_in_use(job) or asset == workspace.asset]
+        assets = [asset for job, asset in TRAINING_JOBS.items() if timetable.is_in_use(job)]
         for each in (replace(workspace, asset=asset) for asset in assets):
             found += [*_models(each), *_inbox(each)]
         found += [*failing_crawls(replace(workspace, asset="vehicle").tables), *_overdue(timetable, runs)]
@@ -43,10 +43,7 @@ def _failed_runs(runs: list[Run]) -> Iterator[str]:
 
 def _models(workspace: Workspace) -> Iterator[str]:
     versions, events = workspace.versions, Ledger.read(workspace.tables).events
-    kind = f"{workspace.folder} model".strip()
-    if versions.live is None:
-        yield f"No {kind} is live. {versions.how_to_train}."
-    else:
+    if versions.live:
         try:
             versions.intact(versions.live)
         except RevalueError as error:

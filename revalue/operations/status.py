@@ -56,7 +56,7 @@ def status(workspace: Workspace) -> Status:
         last_runs=list({run.job: run for run in workspace.runs.all()}.values()),
         next_runs={job.name: job.next_due(now) for job in timetable.jobs},
         mlflow_uri=workspace.mlflow_uri,
-        needs_a_person=needs(workspace),
+        needs_a_person=needs(workspace) + [f"No model is live. {versions.how_to_train}."] * (live is None),
     )
 
 

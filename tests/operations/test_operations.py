@@ -63,7 +63,7 @@ def test_a_file_that_is_still_arriving_is_not_read(workspace, monkeypatch):
 def test_a_scheduled_retrain_that_found_nothing_new_needs_a_person(workspace):
     Timetable(workspace).record(LONG_AGO)
     workspace.runs.note(Run(id="1", job="retrain", scheduled=True, state="nothing new", ended=now()))
-    assert [need[:11] for need in needs(workspace)] == ["No model is", "No new data"]
+    assert [need[:11] for need in needs(workspace)] == ["No new data"]
 
 
 def test_an_alert_is_sent_once_and_again_if_it_was_lost_or_returns(workspace, monkeypatch, caplog):
