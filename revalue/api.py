@@ -37,7 +37,8 @@ def load(home: Home = None, version: str | None = None, *, asset: Asset = "vehic
         from revalue.store.snapshot import battery_series
 
         # With today's market table, so that new metal prices count before the next training.
-        return PackValuer(replace(PackModel.load(workspace.versions.intact(name)), series=battery_series(workspace)))
+        model = replace(PackModel.load(workspace.versions.intact(name)), series=battery_series(workspace))
+        return PackValuer(model, workspace.settings.servers.dask)
 
     adjustments, packs = read_adjustments(workspace.tables), partial(_salvage, workspace.home)
     return Valuer(workspace.versions.model(name), workspace.settings, adjustments, packs)

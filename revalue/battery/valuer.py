@@ -17,7 +17,7 @@ from revalue.months import label, month_of
 from revalue.reading.dates import parse_day
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import all_fields
-from revalue.valuation.batches import FilesGiven, Job, Progress, Spread, Written, write_in_chunks
+from revalue.valuation.batches import FilesGiven, Job, Progress, Written, write_in_chunks
 from revalue.valuation.given import Chunk, MappingGiven, RowsGiven, bad_cells, beside, in_market
 from revalue.valuation.remarks import FORECAST_AFTER_MONTHS
 from revalue.valuation.request import Day, Request
@@ -26,6 +26,7 @@ from revalue.valuation.request import Day, Request
 @dataclass(frozen=True)
 class PackValuer:
     model: PackModel
+    dask: str = ""  # the address of a cluster that values files
 
     def value(
         self,
@@ -50,13 +51,12 @@ class PackValuer:
         as_of: Day | None = None,
         level: float = DEFAULT_LEVEL,
         reasons: bool = True,
-        spread: Spread = map,
         progress: Progress | None = None,
     ) -> Written:
         """As `value`, from a file, folder or glob to a file, in memory that does not grow with its length."""
         known = in_market(mapping, self.model.facts.market)
         job = Job(self._work(known, as_of, level, reasons), known, BATTERY, judge=lambda sample: [])
-        return write_in_chunks(job, files, out, spread, progress)
+        return write_in_chunks(job, files, out, self.dask, progress)
 
     def _work(
         self, mapping: Mapping, as_of: Day | None, level: float, reasons: bool
