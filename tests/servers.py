@@ -82,6 +82,13 @@ def running(command, log, **options):
         process.wait()
 
 
+def read_until(process, words):
+    printed = ""
+    while words not in printed:
+        printed += (line := process.stderr.readline())
+        assert line, f"It ended without saying {words!r}:\n{printed}"
+
+
 @contextmanager
 def mailbox():
     """The port of a real SMTP server, and the messages that it has been given."""

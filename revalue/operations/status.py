@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from revalue.cleanse.scope import in_scope
+from revalue.cleanse.scope import out_of_scope
 from revalue.health.drift import LiveError, live_error
 from revalue.operations.needs import needs
 from revalue.operations.timetable import Timetable
@@ -82,4 +82,4 @@ def _since_training(workspace: Workspace, ledger: Ledger, live: Record | None) -
         return None, last_sale
     model = workspace.versions.model(live.version)
     sales = with_features(rows, model.pricer.schema.market.features)
-    return live_error(model, in_scope(sales, workspace.settings.scope)[0] if len(sales) > 100 else sales), last_sale
+    return live_error(model, sales.drop(index=out_of_scope(sales, workspace.settings.scope).index)), last_sale

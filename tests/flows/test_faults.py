@@ -9,7 +9,7 @@ import pytest
 from benchmarks.unattended import COMMAND, until, webhook
 from revalue import RevalueError, load
 from revalue.store.exporting import export
-from tests.servers import lacking
+from tests.servers import lacking, read_until
 
 
 def started(workspace, *arguments, **options):
@@ -34,7 +34,7 @@ def test_kills_at_each_stage_need_no_repair_and_two_retrains_take_turns(trained,
     }
     for line, is_time in stages.items():
         with started(trained, "retrain", monthly_files[2]) as run:
-            assert any(line in printed for printed in run.stderr)
+            read_until(run, line)
             until(is_time)
             run.kill()
         assert load(trained.home).value(cars)["value"].notna().all()

@@ -20,7 +20,7 @@ from revalue import load
 from revalue.flows.servers import HOST
 from revalue.store.exporting import export
 from revalue.store.workspace import Workspace
-from tests.servers import Postgres, lacking, running
+from tests.servers import Postgres, lacking, read_until, running
 
 DOCKER = Path(__file__).parents[2] / "docker"
 SERVICES = ("s3", "prefect", "mlflow")
@@ -123,7 +123,7 @@ def test_settings_alone_move_the_workspace_and_it_outlives_its_database(stack, m
     with subprocess.Popen(
         [COMMAND, "retrain", monthly_files[2], "--home", home], stderr=subprocess.PIPE, text=True
     ) as run:
-        assert any("Writing the model" in line for line in run.stderr)
+        read_until(run, "Writing the model")
         stack.postgres.stop()
         printed = run.stderr.read()
     assert run.returncode == 1 and "its database" in printed.splitlines()[-1] and "Traceback" not in printed, printed
