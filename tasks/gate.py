@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from prefect import task
 from prefect.artifacts import create_table_artifact
@@ -12,14 +11,12 @@ from revalue.errors import RevalueError
 from revalue.health.arrivals import Blame
 from revalue.health.backtest import Backtest, Choice
 from revalue.health.checks import Check
-from revalue.health.gate import Evidence, Live, judge
+from revalue.health.gate import AnyModel, Evidence, Live, judge
 from revalue.model.published import Model
 from revalue.store.ledger import Event, Ledger
-from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 from revalue.tasks.cleanse import Cleansed
 
-Loaded = TypeVar("Loaded")
 log = logging.getLogger(__name__)
 
 
@@ -30,8 +27,7 @@ def health_gate(
     """Also gives the batches that it quarantined."""
     log.info("Running the health checks")
     snapshot, sales = cleansed.snapshot, cleansed.screening.sales
-    found = live_model(workspace, Model.load)
-    live = Live(found[0], found[1].batches, found[1].metrics) if found else None
+    live = live_model(workspace, Model.load)
     evidence = Evidence(model, choice, tested, sales, cleansed.priced, snapshot.vouched, live, snapshot.context)
     checks, blames = judge(evidence)
     return evidence, checks, enforce(workspace, checks, blames)
@@ -48,13 +44,13 @@ def enforce(workspace: Workspace, checks: list[Check], blames: list[Blame]) -> l
     return [blame.batch for blame in blames]
 
 
-def live_model(workspace: Workspace, load: Callable[[Path], Loaded]) -> tuple[Loaded, Record] | None:
+def live_model(workspace: Workspace, load: Callable[[Path], AnyModel]) -> Live[AnyModel] | None:
     versions = workspace.versions
     if versions.live is None:
         return None
     record = versions.record(versions.live)
     try:
-        return load(versions.root / record.version / "model"), record
+        return Live(load(versions.root / record.version / "model"), record.batches, record.metrics)
     except RevalueError as error:
         log.warning("Judging this model as a first one, since the live one is unusable. %s", error)
         return None
