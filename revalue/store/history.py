@@ -3,20 +3,24 @@
 import hashlib
 import io
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from revalue.fields import FIELDS, MARKET
 from revalue.reading.delivery import Checked, Delivery
 from revalue.reading.mapping import Features
-from revalue.reading.text import header_key
+from revalue.reading.text import as_arrow, header_key
 from revalue.store.identity import IDENTITIES, inherited_keys, own_keys, repeated_sales, row_hashes
 from revalue.store.ledger import Event, Ledger
 from revalue.store.tables import Tables
 
+MAX_LOOKED_UP = 50_000  # ids; for more, reading every row is faster
 _BOOKKEEPING = ["key", "content", "batch", "sequence"]
 
 
@@ -45,10 +49,11 @@ class Loaded:
 
 
 def counted(
-    tables: Tables, ledger: Ledger, table: str, columns: list[str] | None = None, withdrawn: bool = False
+    tables: Tables, ledger: Ledger, table: str, columns: list[str] | None = None, withdrawn: bool = False, **equal: Any
 ) -> pd.DataFrame:
     """Every row that still counts, corrected ones included, oldest first. `withdrawn` adds those taken out singly."""
-    rows = tables.read(f"{table}_history", columns and list(dict.fromkeys([*columns, "date", "row", *_BOOKKEEPING])))
+    columns = columns and list(dict.fromkeys([*columns, "date", "row", *_BOOKKEEPING]))
+    rows = tables.read(f"{table}_history", columns, **equal)
     if rows.empty:
         return rows
     kept = ledger.counted(rows) & (withdrawn | ~rows["key"].isin(list(ledger.withdrawn_rows)))
@@ -101,8 +106,7 @@ def load(tables: Tables, checked: Checked) -> Loaded:
     )
     after = before.with_event(event)
 
-    compared = IDENTITIES[delivery.asset].compared if table == "sales" else ["series"]
-    history = counted(tables, after, table, compared, withdrawn=True)  # so that loading again brings none back
+    history = _related(tables, after, good, delivery)
     stored = current(history)
     good = _keyed(good, stored, delivery)
     if known and known.state in ("withdrawn", "quarantined"):
@@ -136,6 +140,20 @@ def load(tables: Tables, checked: Checked) -> Loaded:
         len(bad),
         checked.emptied,
     )
+
+
+def _related(tables: Tables, ledger: Ledger, rows: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
+    """The stored rows that these could repeat or correct: those with one of their ids, or with none and their date."""
+    if delivery.table == "market":
+        return counted(tables, ledger, "market", ["series"], withdrawn=True)
+    read = partial(counted, tables, ledger, "sales", IDENTITIES[delivery.asset].compared, withdrawn=True)
+    ids, stored = rows["id"].dropna(), tables.read("sales_history", ["id"])
+    if stored.empty or len(ids) > MAX_LOOKED_UP:
+        return read()
+    known = pa.array(stored["id"])
+    shared = known.filter(pc.is_in(known, as_arrow(ids))).unique().to_pylist()  # pandas' isin takes twice as long
+    days = [None if pd.isna(day) else day.date() for day in rows["date"][rows["id"].isna()].unique()]
+    return pd.concat([read(id=shared), read(id=[None], date=days)], ignore_index=True)
 
 
 def _stored_form(delivery: Delivery) -> pd.DataFrame:

@@ -87,3 +87,9 @@ def test_one_market_table_serves_both_assets_and_can_be_read_as_it_was(workspace
     assert before.fingerprint != after.fingerprint
     for snapshot in (before, after):
         assert take_battery_snapshot(workspace, workspace.settings, snapshot.tables).fingerprint == snapshot.fingerprint
+
+
+def test_undated_packs_with_no_id_are_stored_once(load):
+    rows = retired_packs(40, fault_share=0).drop(columns=["id", "date"])
+    load(rows[:30])
+    assert (load(rows[20:]).added, load(rows).added) == (10, 0)
