@@ -13,6 +13,6 @@ log = logging.getLogger(__name__)
 
 @task(name="value the file")
 def fill_order(workspace: Workspace, order: Order) -> Receipt:
-    valuer = load(workspace.home)
+    valuer = load(workspace.home, asset=order.asset)
     log.info("Valuing %s with %s", order.file.name, valuer.model.version)
     return fill(valuer, order)

@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 
 from revalue.app.web import shapes, tables
 from revalue.app.web.history import Row, records
-from revalue.app.web.rendering import Search
+from revalue.app.web.rendering import Money, Search
 from revalue.app.web.site import Site
 from revalue.errors import InputError
 from revalue.fields import MAX_TERM_MONTHS, VEHICLE, Asset
@@ -77,9 +77,7 @@ class Batch:
         return pd.DataFrame(self.rows, dtype=object)
 
     def answer(self, kind: str, rows: list[Row], one_each: bool = True) -> Response:
-        self._site.history.record(
-            self._request.state.asker, kind, self.valuer.model.pricer.schema.market.currency, rows
-        )
+        self._site.history.record(self._request.state.asker, kind, Money.of(self.valuer).currency, rows)
         return _json(rows[0] if self._single and one_each else rows)
 
 
@@ -163,8 +161,8 @@ def prices(
     site: Site = request.app.state.site
     workspace = site.workspace()
     version = version or site.valuer().model.version
-    if version not in {change.version for change in workspace.versions.pointer.changes}:
-        raise HTTPException(404, f"version: {version} has never been live.")
+    if version not in {change.version for change in workspace.versions.pointer.changes} & {*workspace.versions.names}:
+        raise HTTPException(404, f"version: {version} has never been live, or is no longer kept.")
     rows = tables.published(workspace, table, version)
     for name, wanted in {"make": make, "model": model, "trim": trim}.items():
         rows = rows[is_any_of(rows[name], (wanted,))] if wanted else rows

@@ -14,7 +14,7 @@ from revalue.fields import Field
 from revalue.reading.mapping import Mapping as Columns
 from revalue.reading.rows import read_rows
 
-MAX_TEXT = 200
+MAX_TEXT = 2000
 
 
 def checked_by(check: Callable[[str], object]) -> Callable[[BaseForm, StringField], None]:

@@ -15,7 +15,7 @@ from revalue.fields import NAMES
 Row = dict[str, Any]
 _AMOUNTS = ("value", "value_low", "value_high", "adjusted_value")
 _TEXTS = ("valued_on", "note", "model_version")
-_NOT_INPUTS = {*_AMOUNTS, *_TEXTS, "adjustment", "rv_ratio", "support", "parts", "comparables"}
+_NOT_INPUTS = {*_AMOUNTS, *_TEXTS, "adjustment", "rv_ratio", "support", "parts", "options", "comparables"}
 _INSERT = insert(Quote)
 
 
@@ -62,11 +62,11 @@ def matching(user_id: int | None, words: str, first: date | None, last: date | N
 
 
 def _subject(row: Row) -> str:
-    return " ".join(str(row[name]) for name in NAMES if row.get(name)) or str(row.get("id") or "")
+    return " ".join(str(row[name]) for name in (*NAMES, "battery_type") if row.get(name)) or str(row.get("id") or "")
 
 
 def _inputs(row: Row) -> str:
-    given = {name: cell for name, cell in row.items() if name not in _NOT_INPUTS and cell is not None}
+    given = {name: row[name] for name in row if name not in _NOT_INPUTS and not name.startswith("reason_")}
     return json.dumps(given, ensure_ascii=False)
 
 

@@ -13,7 +13,9 @@ from revalue.errors import RevalueError
 from revalue.settings import Settings
 from revalue.store.workspace import Workspace
 
-ADJUSTMENT_SECONDS = 2
+TABLE_SECONDS = 2
+# What else a value depends on: the committee's adjustments, and for packs the loads of market series.
+_TABLES = {"vehicle": "adjustments", "battery": "batches"}
 log = logging.getLogger(__name__)
 Kept = TypeVar("Kept")
 
@@ -58,10 +60,10 @@ def live_model(workspace: Workspace) -> Fresh[Any]:
     files = (workspace.versions.root / "live.json", workspace.home / "revalue.toml")
 
     @lru_cache(1)
-    def adjustments(_period: float) -> int | None:
-        return workspace.tables.version("adjustments")
+    def table_version(_period: float) -> int | None:
+        return Workspace.at(workspace.home).tables.version(_TABLES[workspace.asset])
 
     return Fresh(
-        lambda: (*map(_stamp, files), adjustments(time.monotonic() // ADJUSTMENT_SECONDS)),
-        lambda: load(workspace.home) if workspace.versions.live else None,
+        lambda: (*map(_stamp, files), table_version(time.monotonic() // TABLE_SECONDS)),
+        lambda: load(workspace.home, asset=workspace.asset) if workspace.versions.live else None,
     )

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from revalue.fields import VEHICLE
 from revalue.reading.units import CURRENCY_SIGNS
+from revalue.valuation.valuer import Valuer
 
 PAGE_ROWS = 25
 PageNumber = Annotated[int, Query(ge=1, le=10**8)]
@@ -53,8 +54,8 @@ class Money:
     @classmethod
     def of(cls, valuer: Any) -> "Money":
         """Whole units, but for a market whose prices are small numbers."""
-        schema = valuer.model.pricer.schema
-        return cls(schema.market.currency, 2 * (schema.decimals > 2))
+        facts = valuer.model.pricer.schema if isinstance(valuer, Valuer) else valuer.model.facts
+        return cls(facts.market.currency, 2 * (facts.decimals > 2))
 
     def __call__(self, amount: float | None, signed: bool = False) -> str:
         if amount is None or pd.isna(amount):

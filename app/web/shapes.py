@@ -68,6 +68,7 @@ class GridCell(Value):
 
 class Explanation(Value):
     parts: dict[str, float] = Field(description="They add up to `value`.")
+    options: dict[str, float] = Field(description="What the car would lose without each of its options.")
     comparables: list[dict[str, Any]]
 
 

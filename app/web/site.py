@@ -22,7 +22,7 @@ from revalue.store.workspace import Workspace
 
 NO_MODEL = {
     "vehicle": "No model is live yet. Load sales on the Data page, then retrain; or run `revalue retrain FILE`.",
-    "battery": "No battery model is live yet. Train one on the Batteries page, or run `revalue battery train FILE`.",
+    "battery": "No battery model is live yet. Load pack sales on the Data page, or run `revalue battery train FILE`.",
 }
 
 

@@ -41,7 +41,12 @@ KINDS = {
         [("contract_rv",), ("end_date", "term_months")],
     ),
     "packs": Kind(
-        "Packs to price", "One retired pack a row", "/batteries", TRAINING_NEEDS["battery"][1:], (), "battery"
+        "Packs to price",
+        "One retired pack a row",
+        "/batteries",
+        [("health",), ("capacity_kwh", "battery_type")],
+        (),
+        "battery",
     ),
     "sales": Kind(
         "Vehicle sales",

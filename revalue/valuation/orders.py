@@ -33,7 +33,6 @@ class Order(Strict):
 
 class Receipt(Strict):
     model_version: str
-    currency: str | None
     rows: int
     valued: int
     not_valued: dict[str, int]
@@ -62,7 +61,6 @@ def fill(valuer: Any, order: Order) -> Receipt:
     head = written.head.loc[:, ~written.head.columns.duplicated()]
     return Receipt(
         model_version=valuer.model.version,
-        currency=valuer.model.pricer.schema.market.currency,
         rows=written.rows,
         valued=written.valued,
         not_valued=dict(written.reasons.most_common(SHOWN_REASONS)),

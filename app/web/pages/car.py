@@ -19,18 +19,19 @@ from revalue.reading.rows import all_fields
 from revalue.valuation.valuer import Valuer
 
 CHART_MONTHS = range(0, 61, 6)
-SUGGESTIONS = 12
+SUGGESTIONS, SHOWN_OPTIONS = 12, 8
 KEYSTROKES_A_QUOTE = 30
 HINTS = {
     "registered_on": "As in 2022-03.",
     "new_price": "With its options. Left empty, that of similar cars.",
+    "equipment": "Options, with commas between.",
     "date": "The day to value on. Left empty, today.",
     "km_per_year": "For the chart. Left empty, the car's own rate.",
 }
 router = APIRouter()
 
 
-def car_fields(schema: Schema) -> list[str]:
+def _first_fields(schema: Schema) -> list[str]:
     """What a person is asked first; `schema.features` come after."""
     names = [name for name in NAMES if schema.has(name)]
     return [*names, "registered_on", "model_year", "mileage_km", *["new_price"] * schema.uses_new_price]
@@ -48,8 +49,8 @@ def look_up(visit: Public) -> Response:
     if valuer is None:
         return visit.page("start.html")
     schema, asked = valuer.model.pricer.schema, visit.request.query_params
-    first, fields = car_fields(schema), all_fields(schema.market)
-    names = [*first, *schema.features, "date", "km_per_year"]
+    first, fields = _first_fields(schema), all_fields(schema.market)
+    names = [*first, *schema.features, *["equipment"] * bool(schema.options), "date", "km_per_year"]
     form = Cells((fields[name] for name in names), asked, schema.market.currency, ["mileage_km"], HINTS)
     page = partial(visit.page, "car.html", form=form, first=first, schema=schema, money=Money.of(valuer), quote=None)
     if not (asked.keys() & set(names) and form.passes(one_of=AGE_FIELDS)):
@@ -72,6 +73,7 @@ def _outlook(valuer: Valuer, row: Row) -> dict[str, Any]:
     return {
         "chart": charts.lines(labels, {"Value": path["value"]}, Money.of(valuer), band, from_zero=True),
         "km_per_year": path["forecast_km_per_year"].iloc[0],
+        "options": list(reasons.options.items())[:SHOWN_OPTIONS],
         "bars": charts.waterfall(reasons.parts),
         "comparables": reasons.comparables.filter(["date", *NAMES, "model_year", "mileage_km", "price"]),
         "grid": valuer.grid(car.drop(columns="km_per_year", errors="ignore")).groupby("term_months"),

@@ -39,9 +39,7 @@ class Options(Form):
         description="For rows with no term or end date.",
     )
     scenario = SelectField("Scenario", default="base")
-    ending = SelectField(
-        "Result as", choices=[("xlsx", "Excel"), ("csv", "CSV"), ("parquet", "Parquet")], default="csv"
-    )
+    ending = SelectField("Result as", choices={"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}, default="csv")
 
 
 class Upload:

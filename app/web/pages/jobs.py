@@ -34,6 +34,7 @@ def progress(visit: Analyst, name: str) -> dict[str, Any]:
 def result(visit: Analyst, name: str) -> Response:
     job = visit.site.jobs.get(name)
     folder, reply = visit.site.jobs.folder(job), job.reply
+    valuer = visit.site.models[KINDS[job.kind].asset].get() if "valued" in reply else None
     return visit.page(
         "job.html",
         job=job,
@@ -42,7 +43,7 @@ def result(visit: Analyst, name: str) -> Response:
         fault=reply.get("error", "").replace(f"{folder}/input/", "").replace(f"{folder}/", ""),
         log=visit.site.jobs.log(job),
         can_retry=(folder / "mapping.toml").exists(),
-        money=Money(reply.get("currency")),
+        money=Money.of(valuer) if valuer else Money(),
         first_rows=pd.DataFrame(reply.get("first_rows", [])).replace("", None),
         risk=pd.DataFrame(reply.get("risk", [])),
     )
