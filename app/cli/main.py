@@ -5,7 +5,7 @@ import os
 
 import typer
 
-from revalue.app.cli import data, listings, models, operations, simulate, studies, values, web
+from revalue.app.cli import batteries, data, listings, models, operations, simulate, studies, values, web
 from revalue.app.cli.common import as_command
 
 COMMANDS = {
@@ -35,6 +35,7 @@ app = typer.Typer(
 for panel, commands in COMMANDS.items():
     for work in commands:
         app.command(rich_help_panel=panel)(as_command(work))
+app.add_typer(batteries.app, name="battery", rich_help_panel="Batteries")
 web.add_commands(app)
 
 

@@ -1,7 +1,8 @@
 """Commands that train models, and say or change which is live."""
 
 import logging
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -35,21 +36,29 @@ def retrain(
     home: Home = None,
 ) -> Reply:
     """Ingest any files, then train, check and publish a model."""
+    return trained(*run_training("vehicle", home, files, query, mapping, as_of, recipe))
+
+
+def run_training(
+    asset: Asset, home: Path | None, files: list[str] | None, query: str | None, mapping: Path | None, *options: Any
+) -> tuple["Workspace", "Outcome"]:
     from revalue.flows.servers import orchestration
     from revalue.store.workspace import Workspace
 
     check_files(mapping)
-    workspace = Workspace.at(home)
+    workspace = Workspace.at(home, asset)
     with gathered(files or [], query) as paths, orchestration(workspace) as server:
         from revalue.flows.retrain import Stopped, retrain, warm_up
 
+        if asset == "battery":
+            from revalue.flows.battery import train_batteries
         warm_up(workspace)
         server.wait()
+        flow = train_batteries if asset == "battery" else retrain
         try:
-            outcome = retrain(workspace.home, paths, mapping, as_of, recipe)
+            return workspace, flow(workspace.home, paths, mapping, *options)
         except Stopped as stopped:
-            outcome = stopped.outcome
-    return trained(workspace, outcome)
+            return workspace, stopped.outcome
 
 
 def trained(workspace: "Workspace", outcome: "Outcome") -> Reply:
