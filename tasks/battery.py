@@ -7,7 +7,9 @@ from prefect import task
 from revalue.battery import training
 from revalue.battery.gate import Evidence, judge
 from revalue.battery.model import PackModel
+from revalue.battery.packs import TYPE
 from revalue.battery.training import Candidate, Choice, Sales
+from revalue.fields import BATTERY_SERIES
 from revalue.health.checks import Check
 from revalue.health.drift import input_drift
 from revalue.health.metrics import by_segment, metrics
@@ -59,7 +61,8 @@ def report(workspace: Workspace, snapshot: Snapshot, evidence: Evidence, checks:
     new = evidence.candidate
     model, choice, packs = new.model, new.choice, new.sales.packs
     record = snapshot.record(model.version, packs, new.left_out, choice.winner, new.tested.metrics, checks, new.limits)
-    drift = input_drift(packs, ("battery_type", *model.pricer.trend.factors.names))
+    # A month's market factors are all alike, so they would always seem to have drifted.
+    drift = input_drift(packs.drop(columns=list(BATTERY_SERIES)), (TYPE, *model.pricer.trend.factors.names))
     record = record.model_copy(update={"live_error": evidence.live_error, "drift": drift})
     tables = {"left_out": snapshot.keyed(new.left_out), "contenders": choice.table, "values": new.sample_values}
     folder = write_draft(workspace, model.save, tables, battery_plots(new))

@@ -96,5 +96,7 @@ def _surprises(fresh: pd.DataFrame, candidate: PackModel, live: PackModel | None
     if live is None and trend.months:
         errors += arrivals.above_neighbours(fresh["_month"], trend.months, trend.levels)
     counts = fresh.groupby(["batch", "_month"])["price"].transform("size")
-    table = fresh[["batch", "_month"]].assign(_sales=counts, error=errors, size=1.0, rough=False)
+    table = fresh[["batch", "_month"]].assign(
+        _sales=counts, error=errors, size=1 + model.facts.widening * model.pricer.lift(fresh), rough=False
+    )
     return arrivals.summarised(table, live.facts.errors.scores if live else [])

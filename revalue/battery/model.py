@@ -15,7 +15,7 @@ from revalue.battery.surface import Surface
 from revalue.battery.trend import POWERS, Trend
 from revalue.fields import MARKET
 from revalue.model.published import FORMAT, seal, verify
-from revalue.model.ranges import DEFAULT_LEVEL, Scores
+from revalue.model.ranges import DEFAULT_LEVEL, MAX_WIDENING, Scores
 from revalue.model.trees import XGBoost
 from revalue.months import month_of
 from revalue.reading.mapping import Mapping
@@ -33,7 +33,8 @@ class Facts(Strict):
     market: Mapping
     decimals: int
     last_month: float | None  # none if the sales had no dates
-    errors: Scores
+    errors: Scores  # each over its expected size
+    widening: float  # that size is 1, plus this much for each unit of a pack's lift
     sway: dict[str, float]  # the deviation of each factor's effect: the cost of not knowing it
 
 
@@ -79,11 +80,13 @@ class PackModel:
         doubts = (np.maximum(2 * sway, BEYOND_RANGE) * spans) ** 2
         # Where the price stops at the edge of the range, the truth can lie on one side only.
         sides = np.sign(spans) * np.where(np.isin(factors.names, POWERS), 0, factors.directions)
-        table = {"value": self.pricer.values(packs)}
+        table, lift = {"value": self.pricer.values(packs)}, self.pricer.lift(packs)
         for name, side in (("value_low", -1), ("value_high", 1)):
             share = 0.5 + side * level / 2
             more = NormalDist().inv_cdf(share) ** 2 * (variance + (doubts * (sides != -side)).sum(axis=1))
-            table[name] = table["value"] * np.exp(side * np.sqrt(self.facts.errors.score(share) ** 2 + more))
+            score = abs(self.facts.errors.score(share))
+            own = score + lift * min(score * self.facts.widening, MAX_WIDENING)  # so that the low end never falls
+            table[name] = table["value"] * np.exp(side * np.sqrt(own**2 + more))
         return pd.DataFrame(table, packs.index)
 
     def save(self, folder: Path) -> None:

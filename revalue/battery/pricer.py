@@ -85,6 +85,11 @@ class Pricer:
     def values(self, packs: pd.DataFrame) -> np.ndarray:
         return np.exp(self._net(self.trend.factors.matrix(packs)) + self.trend.offsets(packs).sum(axis=1))
 
+    def lift(self, packs: pd.DataFrame) -> np.ndarray:
+        """The log of each value over what the pack would fetch at the lowest health."""
+        matrix = self.trend.factors.matrix
+        return self._net(matrix(packs)) - self._net(matrix(packs.assign(**{HEALTH: 0.0})))
+
     def reasons(self, packs: pd.DataFrame) -> pd.DataFrame:
         """They add up to the log of each value over the typical one."""
         factors, offsets = self.trend.factors, self.trend.offsets(packs) - [0, self.trend.last_level]

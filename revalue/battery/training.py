@@ -13,6 +13,7 @@ from revalue.battery.model import Facts, PackModel
 from revalue.battery.packs import HEALTH, TYPE, pack_key, with_market, without_duplicates
 from revalue.battery.pricer import Pricer
 from revalue.errors import InputError
+from revalue.fields import FACTORS
 from revalue.health.backtest import Tested
 from revalue.health.metrics import log_errors, metrics, sizes
 from revalue.health.windows import Window, last_window
@@ -94,8 +95,10 @@ class Candidate:
 
     @property
     def limits(self) -> list[str]:
-        said, dropped = self.sales.economies, self.model.pricer.trend.factors.screened_out
-        if dropped:
+        said, factors = self.sales.economies, self.model.pricer.trend.factors
+        if absent := [name for name in FACTORS if name not in factors.names]:
+            said.append(f"No sale had {', '.join(absent)}, so no price takes that into account.")
+        if dropped := factors.screened_out:
             said.append(f"Spearman screening keeps {', '.join(dropped)} from all contenders but the trees.")
         if not self.sales.window.by_time:
             said.append("The dates allow no split by time, so the test packs were drawn at random.")
@@ -121,22 +124,35 @@ def compare(sales: Sales) -> Choice:
 
 
 def finish(sales: Sales, choice: Choice, version: str) -> Candidate:
-    errors, test = choice.trials[choice.winner].errors, sales.window.test
-    earlier = _model(version, choice, Lesson.prepare(sales.window.train, sales.context), errors)
+    trial, test = choice.trials[choice.winner], sales.window.test
+    errors, lifts = trial.errors, trial.fitted.pricer.lift(choice.window.test)
+    earlier = _model(version, choice, Lesson.prepare(sales.window.train, sales.context), errors, lifts)
     tested, lesson = Tested(scored(test, earlier.appraise(test))), Lesson.prepare(sales.packs, sales.context)
-    model = _model(version, choice, lesson, np.r_[errors, tested.errors])
+    model = _model(version, choice, lesson, np.r_[errors, tested.errors], np.r_[lifts, earlier.pricer.lift(test)])
     outliers = pd.Series("price is an outlier", lesson.outliers, dtype="str")
     return Candidate(sales, choice, tested, model, pd.concat([sales.duplicates, outliers]))
 
 
-def _model(version: str, choice: Choice, lesson: Lesson, errors: np.ndarray) -> PackModel:
+def _widening(errors: np.ndarray, lifts: np.ndarray) -> float:
+    """A second life is harder to price than metal, so errors grow with the part of a price that health adds."""
+    from scipy.optimize import nnls
+
+    usual = np.median(np.abs(errors))
+    base, slope = nnls(np.column_stack([np.ones(len(lifts)), lifts]), np.minimum(np.abs(errors), 5 * usual))[0]
+    return float(slope / max(base, usual / 2, 1e-9))
+
+
+def _model(version: str, choice: Choice, lesson: Lesson, errors: np.ndarray, lifts: np.ndarray) -> PackModel:
+    """`errors` and `lifts` are of packs that an earlier fit had not seen."""
     pricer, packs, last = choice.refit(lesson), lesson.packs, lesson.packs["date"].max()
+    widening = _widening(errors, lifts)
     facts = Facts(
         version=version,
         market=lesson.context.market,
         decimals=max(2, 4 - int(np.log10(packs["price"].median()))),
         last_month=month_of([last])[0] if pd.notna(last) else None,
-        errors=Scores.of(errors),
+        errors=Scores.of(errors / (1 + widening * lifts)),
+        widening=widening,
         sway=pricer.reasons(packs.iloc[:: len(packs) // SAMPLE_ROWS + 1]).std(ddof=0).to_dict(),
     )
     return PackModel(facts, pricer, lesson.context.series)

@@ -11,6 +11,7 @@ import pandas as pd
 from revalue.battery.model import PackModel
 from revalue.battery.packs import CAPACITY, HEALTH, TYPE, quoted, with_market
 from revalue.battery.reasons import in_money
+from revalue.battery.trend import POWERS
 from revalue.fields import BATTERY, BATTERY_SERIES
 from revalue.model.ranges import DEFAULT_LEVEL, check_level
 from revalue.months import label, month_of
@@ -21,6 +22,8 @@ from revalue.valuation.batches import FilesGiven, Job, Progress, Written, write_
 from revalue.valuation.given import Chunk, MappingGiven, RowsGiven, bad_cells, beside, in_market
 from revalue.valuation.remarks import FORECAST_AFTER_MONTHS
 from revalue.valuation.request import Day, Request
+
+ANOTHER_UNIT = 50  # times beyond the training range, as a price a tonne is among prices a kg
 
 
 @dataclass(frozen=True)
@@ -89,10 +92,12 @@ class PackValuer:
         check_level(level)
         model, decimals = self.model, self.model.facts.decimals
         request.fault(request.rows[HEALTH].isna(), "no health")
+        stale = self._stale_quotes(request)
+        request.rows = with_market(request.rows, model.series)
+        self._refuse_other_units(request)
         places = np.flatnonzero(request.faults == "")
         valid = request.take(places)
-        stale = self._stale_quotes(valid)
-        packs = valid.rows = with_market(valid.rows, model.series)
+        packs, stale = valid.rows, stale.take(places).reset_index(drop=True)
         table = model.appraise(packs, level, stale).round(decimals).assign(valued_on=packs["date"])
         table = table.assign(support=np.where(self._remark(valid), "similar models", "own sales"), note=valid.notes)
         table["model_version"] = model.version
@@ -117,6 +122,13 @@ class PackValuer:
             stale[name] = rows[name].isna() & (month_of(rows["date"]) - month_of(dates) > FORECAST_AFTER_MONTHS)
             request.note(stale[name], f"{name} is that of " + dates[stale[name]].dt.strftime("%Y-%m"))
         return stale
+
+    def _refuse_other_units(self, request: Request) -> None:
+        factors = self.model.pricer.trend.factors
+        for name, low, high in zip(factors.names, factors.low, factors.high, strict=True):
+            if name in POWERS:
+                far = (request.rows[name] < low / ANOTHER_UNIT) | (request.rows[name] > high * ANOTHER_UNIT)
+                request.fault(far, f"{name} is far outside the training range ({low:g} to {high:g}); check its unit")
 
     def _remark(self, request: Request) -> np.ndarray:
         """Notes what is missing or far from the sales, and marks the packs that are unlike those sold."""

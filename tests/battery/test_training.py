@@ -32,7 +32,8 @@ def test_six_contend_and_the_better_of_two_is_accurate_on_unseen_packs(candidate
     assert choice.winner == errors[[TREES, BDAE]].idxmin()
     found = metrics(test.join(candidate.model.appraise(test)))
     assert found["mape"] < 1.25 * metrics(test.assign(value=test["true_value"]))["mape"]
-    assert 0.72 < found["coverage"] < 0.88
+    for _, rows in test.groupby(test["health"] > 0.88):
+        assert 0.72 < metrics(rows.join(candidate.model.appraise(rows)))["coverage"] < 0.88
 
 
 def test_windows_are_in_order_and_part_no_pack(candidate):

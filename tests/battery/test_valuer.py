@@ -103,6 +103,7 @@ def test_health_reads_the_same_however_it_is_written(pack_valuer, packs):
         ({"wear": None, "cycles": "many"}, "own sales", "cannot read cycles 'many'; no cycles, wear, so the typical"),
         ({"health": "140%"}, "none", "health 1.4 is outside 0.1 to 1.1"),
         ({"cycles": -1}, "none", "cycles -1 is outside"),
+        ({"nickel_price": 42_000}, "none", "nickel_price is far outside the training range"),
         ({"health": None}, "none", "no health"),
         ({"date": "soon"}, "none", "cannot read date"),
     ],
