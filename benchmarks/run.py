@@ -15,6 +15,10 @@ BENCHMARKS = (
     "repricing",
     "stale",
     "repricing_speed",
+    "replays",
+    "unattended",
+    "batteries",
+    "battery_speed",
 )
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -94,6 +95,11 @@ def monthly_files() -> list[pd.DataFrame]:
     return [sales[(month == number) & (number != MISSING)] for number in range(MONTHS + 1)]
 
 
+def _new_run(workspace: Workspace, known: set[str], finished: bool) -> Run | None:
+    runs = [run for run in workspace.runs.all() if run.job == "retrain"]
+    return next((run for run in runs if run.id not in known and (run.finished or not finished)), None)
+
+
 def measure(full: bool) -> pd.DataFrame:
     random, files, rows = np.random.default_rng(0), monthly_files(), []
     doomed = list(np.sort(random.choice(np.arange(1, MONTHS - 1), KILLS, replace=False)))
@@ -105,23 +111,21 @@ def measure(full: bool) -> pd.DataFrame:
         for month, sales in enumerate(files):
             before, told, killed = {run.id for run in workspace.runs.all()}, len(heard), ""
 
-            def new_run(wanted: Callable[[Run], bool], before: set[str] = before) -> Run | None:
-                return next((run for run in workspace.runs.all() if run.id not in before and wanted(run)), None)
-
+            new_run = partial(_new_run, workspace, before)
             if len(sales):
                 sales.to_csv(workspace.home / "inbox" / f"{month}.csv", index=False)
             if month == 0:
                 scheduler.start()
             if doomed and doomed[0] <= month and len(sales):
-                until(lambda: new_run(bool))
+                until(partial(new_run, False))
                 time.sleep(delay := random.uniform(0, 12))
-                if not new_run(lambda run: run.finished):
+                if not new_run(True):
                     scheduler.kill(whole := doomed.pop(0) % 2 == 0)
                     killed = f"{'everything' if whole else 'the flow'} at {delay:.0f} s"
                     assert revalue.load(folder).value(cars)["value"].notna().all()
                     if whole:
                         scheduler.start()
-            last = until(lambda: new_run(lambda run: run.finished))
+            last = until(partial(new_run, True))
             time.sleep(2)
             alerts = [text.split("\n")[1] for text in heard[told:] if "needs you" in text]
             level = (revalue.load(folder).value(cars)["value"] / cars["true_value"]).median()

@@ -4,6 +4,7 @@ import logging
 from inspect import unwrap
 from pathlib import Path
 
+from prefect import Flow
 from prefect.deployments import run_deployment
 
 from revalue.errors import InputError
@@ -11,7 +12,7 @@ from revalue.flows.ingest import load_files
 from revalue.flows.retrain import Outcome, retrain
 from revalue.flows.watching import watched
 from revalue.operations.inbox import Inbox
-from revalue.operations.timetable import Timetable
+from revalue.operations.timetable import TRAINING_JOBS, Timetable
 from revalue.store.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -23,8 +24,11 @@ def load_inbox(workspace: Workspace) -> None:
     files = inbox.settled()
     with workspace.writing():
         for file in files:
+            market = file.parent == inbox.market_folder  # one table, which both assets read
             try:
-                load_files(workspace, [file], inbox.mapping(file), None, file.parent == inbox.market_folder)
+                load_files(
+                    Workspace(workspace.home) if market else workspace, [file], inbox.mapping(file), None, market
+                )
             except InputError as error:
                 log.warning("%s", error)
                 inbox.file_away(file, str(error))
@@ -32,13 +36,24 @@ def load_inbox(workspace: Workspace) -> None:
                 inbox.file_away(file)
 
 
-@watched
-def scheduled_retrain(home: Path) -> Outcome:
-    workspace = Workspace.at(home)
-    if not Timetable(workspace).is_in_use("retrain"):
+def _train(job: str, home: Path, flow: Flow[..., Outcome]) -> Outcome:
+    workspace = Workspace.at(home, TRAINING_JOBS[job])
+    if not Timetable(workspace).is_in_use(job):
         return Outcome([])
     load_inbox(workspace)
-    return unwrap(retrain.fn)(home, [])
+    return unwrap(flow.fn)(home, [])
+
+
+@watched
+def scheduled_retrain(home: Path) -> Outcome:
+    return _train("retrain", home, retrain)
+
+
+@watched
+def scheduled_train_batteries(home: Path) -> Outcome:
+    from revalue.flows.battery import train_batteries
+
+    return _train("train batteries", home, train_batteries)
 
 
 @watched
@@ -63,4 +78,9 @@ def scheduled_reprice(home: Path) -> None:
     unwrap(reprice.fn)(home)
 
 
-JOBS = {"retrain": scheduled_retrain, "crawl": scheduled_crawl, "reprice": scheduled_reprice}
+JOBS = {
+    "retrain": scheduled_retrain,
+    "train batteries": scheduled_train_batteries,
+    "crawl": scheduled_crawl,
+    "reprice": scheduled_reprice,
+}

@@ -157,7 +157,7 @@ def rebuild(version: str, asset: Asset = "vehicle", home: Home = None) -> Reply:
         from revalue.flows.rebuild import rebuild
 
         server.wait()
-        done = rebuild(workspace.home, version)
+        done = rebuild(workspace.home, version, asset)
     text = f"{done.version} was rebuilt, and gives the same {done.values:,} values."
     return Reply(text + " Its model was restored." * done.restored, done)
 

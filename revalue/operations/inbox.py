@@ -24,13 +24,20 @@ class Inbox:
     workspace: Workspace
 
     @property
+    def top(self) -> Path:
+        return self.workspace.home / self.workspace.settings.schedule.inbox.expanduser()
+
+    @property
     def folder(self) -> Path:
-        top = self.workspace.home / self.workspace.settings.schedule.inbox.expanduser()
-        return top / "batteries" if self.workspace.asset == "battery" else top
+        return self.top / "batteries" if self.workspace.asset == "battery" else self.top
 
     @property
     def market_folder(self) -> Path:
-        return self.folder / "market"
+        return self.top / "market"
+
+    @property
+    def has_sales(self) -> bool:
+        return any(file.parent == self.folder for file in self.files())
 
     def files(self) -> list[Path]:
         """Oldest first, so that a correction is loaded after what it corrects."""
@@ -60,7 +67,7 @@ class Inbox:
 
     def file_away(self, file: Path, refusal: str = "") -> None:
         kept = self.folder / ("refused" if refusal else "loaded") / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{file.name}"
-        kept.parent.mkdir(exist_ok=True)
+        kept.parent.mkdir(parents=True, exist_ok=True)
         if refusal:
             write_text(kept.with_name(kept.name + REASON), refusal)
         file.rename(kept)

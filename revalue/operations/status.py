@@ -7,7 +7,7 @@ from revalue.health.drift import LiveError, live_error
 from revalue.operations.needs import needs
 from revalue.operations.timetable import Timetable
 from revalue.settings.strict import Strict
-from revalue.store.history import current, with_features
+from revalue.store.history import counted, current, with_features
 from revalue.store.ledger import Batch, Ledger
 from revalue.store.runs import Run
 from revalue.store.versions import Change, Record, live_errors
@@ -70,12 +70,7 @@ def _since_training(workspace: Workspace, ledger: Ledger, live: Record | None) -
         for name, batch in ledger.batches.items()
         if batch.table == "sales" and batch.counts and name not in live.batches
     ]
-    rows = workspace.tables.read("sales_history", batch=later) if later else None
-    if (
-        rows is None
-        or rows.empty
-        or (rows := current(rows[ledger.counted(rows)].sort_values(["sequence", "row"]))).empty
-    ):
+    if not later or (rows := current(counted(workspace.tables, ledger, "sales", batch=later))).empty:
         return None, last_sale
     last_sale = max(last_sale, rows["date"].max().date())
     if workspace.asset != "vehicle" or workspace.versions.damage(live.version):

@@ -13,7 +13,7 @@ from revalue.operations.inbox import Inbox
 from revalue.settings.strict import Strict
 from revalue.store.workspace import Workspace
 
-TRAINING_JOBS: dict[str, Asset] = {"retrain": "vehicle"}
+TRAINING_JOBS: dict[str, Asset] = {"retrain": "vehicle", "train batteries": "battery"}
 
 
 class Job(Strict):
@@ -92,4 +92,4 @@ class Timetable:
     def _has_data(self, asset: Asset) -> bool:
         workspace = replace(self.workspace, asset=asset)
         fed = asset == "vehicle" and workspace.settings.listings.feed_retrain
-        return fed or bool(Inbox(workspace).files()) or workspace.tables.version("batches") is not None
+        return fed or Inbox(workspace).has_sales or workspace.tables.version("sales_history") is not None

@@ -77,7 +77,9 @@ class Tables:
                 raise InputError(f"{target} holds other tables ({min(foreign)}). Give servers.tables an empty place.")
             for name in names:
                 with ours.open_input_stream(name) as source, theirs.open_output_stream(name) as copy:
-                    copy.upload(source)
+                    copy.write(source.read())
+            if names and _files(target)[1] != names:
+                raise RevalueError(f"The copy of the tables at {target} is not whole, so it is not used. Try again.")
 
     def _open(self, name: str, at: int | None = None) -> DeltaTable | None:
         if self.pinned is not None and (at := self.pinned.get(name)) is None:
@@ -99,8 +101,8 @@ class Tables:
             raise RevalueError(f"The tables at {self.root} cannot be used: {cause}") from error
 
 
-def _files(root: str) -> tuple[Any, list[str]]:
-    """Through Delta's own client, so that one set of credentials serves both."""
+def _files(root: str) -> tuple[Any, dict[str, int]]:
+    """With their sizes. Through Delta's own client, so that one set of credentials serves both."""
     from deltalake.fs import DeltaStorageHandler
     from pyarrow.fs import FileSelector, PyFileSystem
 
@@ -108,7 +110,7 @@ def _files(root: str) -> tuple[Any, list[str]]:
         Path(root).mkdir(parents=True, exist_ok=True)
     system = PyFileSystem(DeltaStorageHandler(root))
     found = system.get_file_info(FileSelector("", allow_not_found=True, recursive=True))
-    return system, [file.path for file in found if file.is_file]
+    return system, {file.path: file.size for file in found if file.is_file}
 
 
 def _arrow(rows: pd.DataFrame) -> pa.Table:
