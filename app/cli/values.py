@@ -200,6 +200,8 @@ def _explained(found: "Explanation") -> str:
     lines = [f"{found.car}, on {found.valued_on} ({found.model_version}, {found.support})"]
     lines += [f"  {name.replace('_', ' '):<10}{amount:>16,.2f}" for name, amount in found.parts.items()]
     lines.append(f"  {'value':<10}{found.value:>16,.2f}   80% range {found.value_low:,.0f} to {found.value_high:,.0f}")
+    lines += ["What it would lose without each option:"] if found.options else []
+    lines += [f"  {amount:>12,.2f}  {name}" for name, amount in found.options.items()]
     lines += [f"Note: {found.note}"] if found.note else []
     return "\n".join([*lines, "Comparable sales:", as_text(found.comparables)] if len(found.comparables) else lines)
 

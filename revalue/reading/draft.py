@@ -30,7 +30,7 @@ LEAST_PRICE, LEAST_KM, MOST_LITRES, MOST_YEARS = 500, 300, 20, 30
 _LOST_WITHOUT = {
     "new_price": "the model will learn prices, not RV ratios, unless a catalogue gives them",
     "make": "if each file holds one make and is named after it, add make = { file_name = true }",
-    "model": "cars are told apart by their other columns only",
+    "model": "cars are told apart only by their other fields, and by the columns that you list under [features]",
 }
 
 
@@ -68,11 +68,13 @@ def draft_mapping(
         advice.append(f"Training needs {' or '.join(need)}, and no column looks like it: {cure}.")
     lacking = [name for name in _LOST_WITHOUT if name in fields and name not in headers]
     advice += [f"No column looks like {name}: {_LOST_WITHOUT[name]}." for name in lacking]
-    others = [header for header in cells.columns if header not in (*headers.values(), *lists)]
-    return Draft(_text(top, entries, others), headers, [" or ".join(need) for need in needs], advice)
+    unused: dict[str, list[str]] = {"numeric": [], "categorical": []}
+    for header in cells.columns.difference([*headers.values(), *lists], sort=False):
+        unused[_kind(cells[header])].append(header)
+    return Draft(_text(top, entries, unused), headers, [" or ".join(need) for need in needs], advice)
 
 
-def _text(top: dict[str, str], entries: dict[str, Entry], others: list[str]) -> str:
+def _text(top: dict[str, str], entries: dict[str, Entry], unused: dict[str, list[str]]) -> str:
     lines = [*tomlkit.dumps(top).splitlines(), *['# currency = "EUR"'] * ("currency" not in top)]
     lines += ['# basis = "asking"  # or "auction", "retail"', "", "[columns]"]
     for name, entry in entries.items():
@@ -80,8 +82,14 @@ def _text(top: dict[str, str], entries: dict[str, Entry], others: list[str]) -> 
         table.update(entry)
         lines.append(f"{name} = {(table if len(entry) > 1 else tomlkit.item(entry['from'])).as_string()}")
     lines += ["", "[features]", "# List only columns that are known before the sale; others leak the price."]
-    lines += [f"# Not used: {tomlkit.item(others).as_string()}", "numeric = []", "categorical = []", ""]
-    return "\n".join(lines)
+    for kind, headers in unused.items():
+        lines += [f"# Not used: {tomlkit.item(headers).as_string()}"] * bool(headers) + [f"{kind} = []"]
+    return "\n".join([*lines, ""])
+
+
+def _kind(cells: pd.Series) -> str:
+    text = parse_text(cells.head(1000)).dropna()
+    return "numeric" if pd.to_numeric(text, errors="coerce").count() > 0.9 * len(text) else "categorical"
 
 
 def _words(header: str) -> list[str]:

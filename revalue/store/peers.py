@@ -9,7 +9,7 @@ from revalue.store.ledger import Ledger
 from revalue.store.tables import Tables
 from revalue.valuation.plausibility import COMPARED, own_doubts, unit_doubts
 
-NEAR_DAYS = 92
+NEAR_DAYS = 45
 ENOUGH_PEERS = 500
 
 

@@ -1,6 +1,7 @@
 """Is a whole file in another unit than the workspace's? Its cars are compared with sales of the same model and age."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,13 @@ from revalue.model.schema import folded
 from revalue.months import elapsed
 from revalue.reading.units import UNITS
 
-COMPARED = ["date", "make", "model", "registered_on", AGE, "model_year", MILEAGE, "price", "new_price"]
+COMPARED = ["date", "make", "model", "fuel", "registered_on", AGE, "model_year", MILEAGE, "price", "new_price"]
 MIN_ROWS, MIN_ROWS_FOR_MILES, MIN_PEERS = 5, 30, 5
 MONEY_FACTOR = 3  # against the same model; no market moves so far at once
 YEARLY_DRIFT = 0.25
 GROSS_FACTOR = 30  # against any car
 MILE = np.log(UNITS["km"]["mi"])
-MILE_TOLERANCE, SHAPE_TOLERANCE, STANDARD_ERRORS = 0.14, 0.2, 4
+MILE_TOLERANCE, SHAPE_TOLERANCE, STANDARD_ERRORS = 0.09, 0.2, 4
 USUAL_RATIOS, USUAL_KM_PER_YEAR = (0.015, 3), 15_000
 
 
@@ -63,7 +64,13 @@ def unit_doubts(rows: pd.DataFrame, sales: pd.DataFrame, trusted: tuple[str, ...
         name: _money_factor(_logs(both[name]), alike, years, own, np.log(MONEY_FACTOR) + YEARLY_DRIFT * apart)
         for name in ("price", "new_price")
     }
-    factors[MILEAGE] = _mileage_factor(_yearly_km(both, age), alike, years, own)
+    fuels = _codes(both["fuel"])  # diesels drive further
+    groups = [
+        np.where(alike > 0, combine([alike % 2**50, fuels], len(both)), 0),
+        combine([years, fuels], len(both)),
+        years + 1,
+    ]
+    factors[MILEAGE] = _mileage_factor(_yearly_km(both, age), groups, own)
     doubts = [Doubt(name, factor) for name, factor in factors.items() if factor and name not in trusted]
     return [doubt for doubt in doubts if _are_many(both[own], doubt.field)]
 
@@ -98,9 +105,9 @@ def _money_factor(logs: pd.Series, alike: np.ndarray, years: np.ndarray, own: np
     return None
 
 
-def _mileage_factor(rates: pd.Series, alike: np.ndarray, years: np.ndarray, own: np.ndarray) -> float | None:
+def _mileage_factor(rates: pd.Series, groupings: list[np.ndarray], own: np.ndarray) -> float | None:
     """Miles move every car by one factor. Cars that were picked for their mileage are less spread out."""
-    gaps = _gaps(rates, alike, own).fillna(_gaps(rates, years + 1, own))
+    gaps = reduce(pd.Series.fillna, (_gaps(rates, groups, own) for groups in groupings))
     ours, theirs = gaps[own].dropna(), gaps[~own].dropna()
     if ours.nunique() < MIN_ROWS:
         return None

@@ -35,6 +35,7 @@ def _doubts(request: Request, estimate: Estimate, pricer: Pricer) -> None:
             unknown = (cars[name] == UNKNOWN) & rows[name].notna().to_numpy()
             request.note(unknown, f"no sales with {name} '" + rows.loc[unknown, name] + "', so an average is used")
     request.note(estimate.guessed_new_price, "no new_price, so that of similar cars is used")
+    request.note(estimate.guessed_equipment, "no known option in equipment, so those of similar cars are used")
     if schema.uses_new_price:
         odd = np.abs(cars[LOG_NEW_PRICE] - cars[usual(LOG_NEW_PRICE)]) > np.log(ODD_NEW_PRICE_FACTOR)
         request.note(odd, "new_price is far from that of similar cars; check its unit")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from revalue.fields import AGE_FIELDS, LEASE_FIELDS, MAX_TERM_MONTHS, VEHICLE, Field
 from revalue.model.cars import AGE, MILEAGE, YEAR, age_at
+from revalue.model.equipment import UNSTATED
 from revalue.model.pricer import Pricer
 from revalue.months import add_months, elapsed
 from revalue.reading.dates import parse_day  # noqa: F401
@@ -47,7 +48,9 @@ class Request:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, market: Mapping, registry: dict[str, Field] = VEHICLE) -> "Request":
-        rows = with_all_fields(rows.reset_index(drop=True), all_fields(market, registry))
+        # An empty cell may mean a car with no options; a missing column cannot.
+        unstated = {"equipment": UNSTATED} if "equipment" in registry and "equipment" not in rows else {}
+        rows = with_all_fields(rows.reset_index(drop=True).assign(**unstated), all_fields(market, registry))
         return cls(rows, rows["date"].to_numpy(), np.full(len(rows), "", object), np.full(len(rows), "", object))
 
 
