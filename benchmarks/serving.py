@@ -115,11 +115,17 @@ def compare(home: Path) -> pd.DataFrame:
     return pd.DataFrame([*rows, summary("revalue web, during a promotion", CLIENTS[-1], during)])
 
 
+def train(home: Path) -> None:
+    """v1 without the last month of 58com, and v2 with it."""
+    sales = pd.read_csv(DATA / "58com" / "sales.csv.gz", dtype="str")
+    months = pd.to_datetime(sales["tradeTime"]).dt.to_period("M")
+    home.mkdir(exist_ok=True)
+    for is_last, rows in sales.groupby(months == months.max()):
+        rows.to_csv(file := home / ("last-month.csv" if is_last else "history.csv"), index=False)
+        revalue("retrain", file, "--mapping", ROOT / "examples" / "58com.toml", "--home", home)
+
+
 def measure(full: bool) -> pd.DataFrame:
     with TemporaryDirectory() as home:
-        revalue(
-            "retrain", DATA / "58com" / "sales.csv.gz", "--mapping", ROOT / "examples" / "58com.toml", "--home", home
-        )
-        Path(home, "revalue.toml").write_text("[training]\nseed = 1\n")
-        revalue("retrain", "--home", home)
+        train(Path(home))
         return compare(Path(home))

@@ -161,8 +161,8 @@ def prices(
     site: Site = request.app.state.site
     workspace = site.workspace()
     version = version or site.valuer().model.version
-    if version not in {change.version for change in workspace.versions.pointer.changes} & {*workspace.versions.names}:
-        raise HTTPException(404, f"version: {version} has never been live, or is no longer kept.")
+    if version not in {change.version for change in workspace.versions.pointer.changes}:
+        raise HTTPException(404, f"version: {version} has never been live.")
     rows = tables.published(workspace, table, version)
     for name, wanted in {"make": make, "model": model, "trim": trim}.items():
         rows = rows[is_any_of(rows[name], (wanted,))] if wanted else rows

@@ -32,7 +32,7 @@ def lines(
     across = np.linspace(0, 100, len(labels)).round(2) if len(labels) > 1 else np.array([50.0])
 
     def down(values: Sequence[float]) -> np.ndarray:
-        return np.interp(values, ticks[[0, -1]], [100, 0]).round(2)
+        return np.interp(values, [ticks[0], ticks[-1]], [100, 0]).round(2)
 
     def points(values: Sequence[float]) -> list[str]:
         return [f"{x},{y}" for x, y in zip(across, down(values), strict=True) if np.isfinite(y)]

@@ -5,7 +5,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from revalue.app.web.errors import API, refusal
+from revalue.app.web.errors import API, EXPLAINED, refusal
 from revalue.app.web.history import Asker
 from revalue.app.web.site import Site
 
@@ -37,7 +37,7 @@ class Guard:
             if scope["path"].startswith(API):
                 request.state.asker = await run_in_threadpool(self._asker, request)
             answer: ASGIApp = RequestBodyLimitMiddleware(self._app, self._most_bytes(request))
-        except HTTPException as error:
+        except EXPLAINED as error:
             answer = refusal(request, error)
         return await answer(scope, receive, with_headers)
 

@@ -22,7 +22,7 @@ REVALUE = (sys.executable, "-P", "-c", "from revalue.app.cli.main import main; m
 MAX_RUNNING = 4
 NICENESS = 10  # quotes come first
 LOG_BYTES = 4000
-INTERRUPTED = {"error": "This was cut short, and nothing was left half-written. Start it again."}
+INTERRUPTED = {"error": "This ended without a result. Nothing is left half-written, so it can be started again."}
 
 
 class Jobs:

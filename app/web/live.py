@@ -13,7 +13,7 @@ from revalue.errors import RevalueError
 from revalue.settings import Settings
 from revalue.store.workspace import Workspace
 
-TABLE_SECONDS = 2
+TABLE_SECONDS, RETRY_SECONDS = 2, 5
 # What else a value depends on: the committee's adjustments, and for packs the loads of market series.
 _TABLES = {"vehicle": "adjustments", "battery": "batches"}
 log = logging.getLogger(__name__)
@@ -27,19 +27,22 @@ class Fresh(Generic[Kept]):
         self._stamp, self._read, self._lock = stamp, read, Lock()
         self._seen: object = None
         self._kept: Kept | None = None
-        self.trouble = ""
+        self.trouble, self._next_try = "", 0.0
 
     def get(self) -> Kept:
         with self._lock:
-            if (stamp := self._stamp()) != self._seen or self._kept is None:
-                try:
-                    self._kept, self.trouble = self._read(), ""
-                except RevalueError as error:
-                    self.trouble = str(error)
-                    if self._kept is None:
-                        raise
-                    log.error("Still serving what was last read. %s", error)
-                self._seen = stamp
+            if self._kept is not None and time.monotonic() < self._next_try:
+                return self._kept
+            try:
+                if (stamp := self._stamp()) != self._seen or self._kept is None:
+                    self._kept, self._seen = self._read(), stamp
+                self.trouble = ""
+            except RevalueError as error:
+                if str(error) != self.trouble:
+                    log.error("%s", error)
+                self.trouble, self._next_try = str(error), time.monotonic() + RETRY_SECONDS
+                if self._kept is None:
+                    raise
             return self._kept
 
 

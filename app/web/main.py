@@ -34,10 +34,11 @@ def create_app(site: Site) -> FastAPI:
         docs_url=None,  # both pages of docs load scripts from other hosts
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers=dict.fromkeys(EXPLAINED, refusal),
         lifespan=lifespan,
     )
     app.state.site = site
+    for kind in EXPLAINED:
+        app.add_exception_handler(kind, refusal)
     app.include_router(api.router)
     for page in PAGES:
         app.include_router(page.router, include_in_schema=False)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.store.exporting import export
+from revalue.store.listings import Book
 from revalue.store.workspace import Workspace
 
 
@@ -20,6 +21,15 @@ def published(workspace: Workspace, table: str, version: str) -> pd.DataFrame:
 
 def stored(workspace: Workspace, table: str, committed_by: str) -> pd.DataFrame:
     return _kept(workspace, table, None, workspace.tables.version(committed_by))
+
+
+@lru_cache(1)
+def _listed_currency(workspace: Workspace, _stamp: int | None) -> str | None:
+    return Book.read(workspace.tables).market.currency
+
+
+def listed_currency(workspace: Workspace) -> str | None:
+    return _listed_currency(workspace, workspace.tables.version("crawls"))
 
 
 def search(rows: pd.DataFrame, words: str) -> pd.DataFrame:

@@ -133,7 +133,8 @@ class Preview:
     def edited(self, sent: Callable[[str], str]) -> Mapping:
         """The mapping with the choices made in the preview's form."""
         given = self.mapping.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        columns, added = given.setdefault("columns", {}), {}
+        columns = given.setdefault("columns", {})
+        added: dict[str, object] = {}  # last, so that two columns can swap fields
         for place, column in enumerate(self.columns):
             field, unit = sent(f"field-{place}"), sent(f"unit-{place}")
             if column.is_simple and (field, unit) != (column.field, column.unit):

@@ -2,9 +2,11 @@
 
 import hashlib
 import shutil
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from fastapi import APIRouter, HTTPException, Response
 from wtforms import Form, IntegerField, SelectField, StringField
 from wtforms.validators import NumberRange, Optional
@@ -42,6 +44,12 @@ class Options(Form):
     ending = SelectField("Result as", choices={"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}, default="csv")
 
 
+@lru_cache(4)
+def _first_rows(file: Path, encoding: str, sheet: str | None) -> pd.DataFrame:
+    """Kept, since a workbook is opened whole however few rows are wanted."""
+    return read_file(file, encoding, sheet, PREVIEW_ROWS)
+
+
 class Upload:
     def __init__(self, visit: Visit, job: Job) -> None:
         if job.kind not in KINDS:
@@ -54,7 +62,9 @@ class Upload:
 
     def preview(self) -> Preview:
         mapping = Mapping.from_toml(self.mapping_file)
-        cells = read_file(self.file, mapping.encoding, mapping.sheet, PREVIEW_ROWS)
+        if mapping.catalogue:
+            raise InputError("A catalogue is a second file, so this mapping works only on the command line.")
+        cells = _first_rows(self.file, mapping.encoding, mapping.sheet)
         known = Ledger.read(self.visit.site.workspace(self.kind.asset).tables).market
         return Preview.of(cells, str(self.file), mapping, self.kind, known)
 
@@ -112,7 +122,7 @@ class Upload:
             return self.visit.run(job, *self.kind.loads, job.title, "--mapping=../mapping.toml", *dated)
         valuer = site.valuer(self.kind.asset)
         out = self.folder / f"result.{options.pop('ending')}"
-        order = Order(kind=job.kind, file=self.file, out=out, mapping=self.mapping_file, **options)
+        order = Order.checked(kind=job.kind, file=self.file, out=out, mapping=self.mapping_file, **options)
         if preview.rows > QUICK_ROWS:
             write_text(self.folder / "order.json", order.model_dump_json())
             return self.visit.run(job, "fill-order", "../order.json")

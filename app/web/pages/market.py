@@ -11,7 +11,6 @@ from revalue.app.web.visits import Viewer
 from revalue.fields import NAMES
 from revalue.model.published import Model
 from revalue.reprice.verdicts import DEALS
-from revalue.store.listings import Book
 from revalue.valuation.segments import groupings, segment_index
 
 SHOWN_LINES = 6
@@ -67,5 +66,5 @@ def listings(visit: Viewer, q: Search = "", deal: Search = "", page: PageNumber 
     else:
         rows = tables.stored(workspace, "listings", "crawls").query("gone_on.isna()")
     found = Paged.of(tables.search(rows, q).filter([*LISTING_COLUMNS, "note"]), page)
-    money = Money(Book.read(workspace.tables).market.currency)
+    money = Money(tables.listed_currency(workspace))
     return visit.page("market/listings.html", found=found, rated=rated, deals=DEALS, money=money)

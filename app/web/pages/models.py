@@ -73,8 +73,8 @@ def promote(visit: Admin, version: str, asset: Asset = "vehicle") -> Response:
 @router.post("/rollback")
 def rollback(visit: Admin, asset: Asset = "vehicle") -> Response:
     # A button pressed twice, or on an old page, must not go back two versions.
-    visit.site.ration("1 per 10 seconds", "rollbacks", asset)
     if visit.text("live") != visit.site.workspace(asset).versions.live:
         raise HTTPException(409, "The live version has changed since that page was shown. Look at Models again.")
+    visit.site.ration("1 per 10 seconds", "rollbacks", asset)
     job = visit.new_job("publishing", f"Roll back {asset} model {visit.text('live')}")
     return visit.run(job, "rollback", f"--reason={visit.reason}", f"--asset={asset}", urgent=True)

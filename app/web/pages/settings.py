@@ -1,6 +1,5 @@
 """The gate's thresholds and the battery model's settings, saved to revalue.toml with its comments kept."""
 
-import tomllib
 from typing import Any, Literal, get_args, get_origin
 
 import tomlkit
@@ -81,13 +80,13 @@ def settings(visit: Admin) -> Response:
                 changes = _changed(current, form)
             except ValidationError as error:
                 for fault in error.errors():
-                    key = next(key for key in KEYS if f"{key}.".startswith(".".join(map(str, fault["loc"][:2])) + "."))
+                    place = ".".join(map(str, fault["loc"][:2]))  # a whole section, if its keys disagree
+                    key = place if place in form else next(key for key in KEYS if key.startswith(place))
                     form[key].errors = [fault["msg"].removeprefix("Value error, ")]
             else:
                 document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
                 for (section, name), value in changes.items():
                     document.setdefault(section, {})[name] = value
-                Settings.checked(**tomllib.loads(text := tomlkit.dumps(document)))
-                write_text(path, text)
+                write_text(path, tomlkit.dumps(document))
                 return visit.go("/settings", f"Saved {len(changes)} change(s). They apply from the next training.")
     return visit.page("settings.html", form=form, sections=SECTIONS)

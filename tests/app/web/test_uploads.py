@@ -23,6 +23,7 @@ def upload(client, content, name="cars.csv", kind="values", mapping=None):
         ("cars.csv", "make,km\nŠkoda,1\n".encode("cp1252"), None, "encoding"),
         ("cars.csv", b"make,colour\nSkoda,red\n", None, "No column is read as mileage_km"),
         ("cars.csv", CARS, b"[colums]", "colums: unknown key"),
+        ("cars.csv", CARS, b'[catalogue]\nfile = "../../secret"', "catalogue"),
         ("cars.csv", CARS, b"\xff\xfe", "not valid UTF-8"),
     ],
 )
