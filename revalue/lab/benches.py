@@ -12,6 +12,7 @@ from revalue.fields import VEHICLE
 from revalue.lab.options import Options
 from revalue.lab.splits import UNIT
 from revalue.lab.study import Bench, Study
+from revalue.listings.titles import with_names
 from revalue.model.cars import car_key
 from revalue.model.series import no_series
 from revalue.reading.delivery import Checked, check_market
@@ -54,6 +55,11 @@ def column(bench: Bench, name: str) -> pd.Series | None:
     found = [header for header in bench.others if header_key(header) == header_key(name)]
     cells = bench.others.loc[bench.rows.index, found].dropna(axis=1, how="all")
     return cells.iloc[:, 0] if cells.shape[1] else None
+
+
+def named(bench: Bench, names: pd.DataFrame) -> Bench:
+    titles = column(bench, "title")
+    return bench if titles is None else replace(bench, rows=with_names(bench.rows, titles, names))
 
 
 def ready(study: Study, markets: list[Bench]) -> Bench:

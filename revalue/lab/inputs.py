@@ -80,3 +80,6 @@ class Inputs(Strict):
             for own, count in zip(codes.T, self.texts.values(), strict=True)
         ]
         return sparse.csr_matrix(sparse.hstack([sparse.csr_matrix(numbers), *texts, options]), dtype=np.float32)
+
+    def coded(self, rows: pd.DataFrame) -> sparse.csr_matrix:
+        return sparse.csr_matrix(sparse.hstack([*map(sparse.csr_matrix, self.arrays(rows))]), dtype=np.float32)

@@ -15,6 +15,7 @@ from revalue.lab.study import Exhibit, Findings, Study
 from revalue.report.page import readable
 from revalue.report.templates import fill
 
+SHOWN_ROWS = 500  # MLflow gets the whole of each table
 BRIEF = ["mae_ratio_points", "mae", "median_error", "rmse", "r2", "within_5", "within_10"]
 
 
@@ -57,7 +58,7 @@ def _svg(figure: Figure) -> bytes:
 
 def render(name: str, study: Study, findings: Findings, shown: list[Exhibit], run_id: str) -> str:
     sections = [
-        (each, as_words(each.content), each.content.select_dtypes(exclude="number").shape[1], [])
+        (each, as_words(each.content.head(SHOWN_ROWS)), each.content.select_dtypes(exclude="number").shape[1], [])
         if isinstance(each.content, pd.DataFrame)
         else (each, None, 0, [b64encode(_svg(figure)).decode() for figure in each.content])
         for each in shown

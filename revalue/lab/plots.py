@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from revalue.report.plots import BLUE, GREY, new_axes
 
@@ -43,4 +44,26 @@ def line_plot(title: str, xlabel: str, ylabel: str, table: pd.DataFrame) -> Figu
     figure, axes = new_axes(title, xlabel, ylabel)
     axes.plot(table.index, table.to_numpy(), label=list(table))
     axes.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def quantile_plot(scores: dict[str, pd.DataFrame]) -> Figure:
+    figure, axes = new_axes("Quantiles of value against quantiles of price", "price", "value")
+    for name, own in scores.items():
+        prices, values = own[["price", "value"]].quantile(np.linspace(0.005, 0.995, 100)).to_numpy().T
+        axes.loglog(prices, values, ".", markersize=4, label=name)
+    axes.plot(prices, prices, color=GREY, linewidth=1)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=EngFormatter(), minor_locator=NullLocator())
+    axes.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def map_plot(points: pd.DataFrame) -> Figure:
+    """Each cluster's best seller is named."""
+    figure, axes = new_axes("Vehicle models in the embedding")
+    sizes = 6 + 120 * np.sqrt(points["sales"] / points["sales"].max())
+    axes.scatter(points["x"], points["y"], sizes, points["cluster"], cmap="tab20", alpha=0.7, lw=0)
+    for point in points.loc[points.groupby("cluster")["sales"].idxmax()].itertuples():
+        axes.annotate(point.name[:30], (point.x, point.y), fontsize=8, parse_math=False)
     return figure

@@ -6,10 +6,11 @@ import pandas as pd
 from revalue.fields import AGE_FIELDS
 from revalue.lab.inputs import NAME
 from revalue.lab.study import Predictor
-from revalue.model.cars import AGE, YEAR, age_at
+from revalue.model.cars import AGE, MILEAGE, YEAR, age_at
 from revalue.model.schema import DEFAULT_REGISTRATION_LAG
 
 STEPS = 20
+ROUNDING = 1e-6
 SWEPT_CARS = 200
 SOURCES = {"age": list(AGE_FIELDS), NAME: ["make", "model"]}
 
@@ -33,7 +34,13 @@ def sweep(model: Predictor, rows: pd.DataFrame, column: str) -> pd.DataFrame:
     swept = cars.iloc[np.tile(np.arange(len(cars)), len(steps))].assign(**{column: np.repeat(steps, len(cars))})
     if column == AGE:  # an older car is of an earlier year
         swept[YEAR] -= np.round((swept[AGE].to_numpy() - np.tile(cars[AGE], len(steps))) / 12)
-    return pd.DataFrame(model.values(swept.reset_index(drop=True)).reshape(len(steps), -1), steps)
+    return pd.DataFrame(model.values(swept.reset_index(drop=True)).reshape(len(steps), -1), steps, cars.index)
+
+
+def ever_rises(model: Predictor, rows: pd.DataFrame) -> pd.Series:
+    """For some of the cars, whether the value rises anywhere with age or mileage."""
+    changes = pd.concat(sweep(model, rows, column).pct_change() for column in (AGE, MILEAGE))
+    return (changes > ROUNDING).any()
 
 
 def _aged(rows: pd.DataFrame) -> pd.DataFrame:

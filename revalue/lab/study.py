@@ -14,10 +14,11 @@ from revalue.errors import InputError
 from revalue.health.backtest import choose
 from revalue.health.windows import Window
 from revalue.lab.options import Options
-from revalue.lab.splits import UNIT, latest
+from revalue.lab.splits import latest
 from revalue.training import Context
 
 PRODUCTION = "production"
+PHOTOS = "_photos"  # a list of files for each car
 MIN_ROWS = 100
 
 
@@ -36,6 +37,7 @@ class Bench:
     cache: Path
     others: pd.DataFrame  # the file's other columns, as text
     left_out: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # photos, with the reason
     donor: "Bench | None" = None  # the larger of two markets
 
     @property
@@ -55,7 +57,7 @@ class Bench:
         return replace(self, rows=self.rows.drop(index=reasons.index), left_out=left_out)
 
     def lacks(self, wanted: str, cure: str) -> InputError:
-        columns = [name for name in self.rows.dropna(axis=1, how="all") if name != UNIT] + list(self.others)
+        columns = [name for name in self.rows.dropna(axis=1, how="all") if name[0] != "_"] + list(self.others)
         return InputError(f"This study needs {wanted}. {cure} {self.origin} has: {', '.join(columns[:60])}.")
 
 
