@@ -107,6 +107,8 @@ def load(tables: Tables, checked: Checked) -> Loaded:
     after = before.with_event(event)
 
     history = _related(tables, after, good, delivery)
+    if len(history):  # a killed attempt at this very load may have left rows, which are not yet stored
+        history = history[history["sequence"] < len(before.events)]
     stored = current(history)
     good = _keyed(good, stored, delivery)
     if known and known.state in ("withdrawn", "quarantined"):

@@ -138,3 +138,12 @@ def test_stored_keys_never_change():
         == row_hashes(rows.iloc[:, ::-1].assign(later_field=None)).tolist()
         == [6035628883444427367]
     )
+
+
+def test_a_load_that_was_killed_before_its_commit_can_be_repeated(workspace, load, first, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Ledger, "commit", lambda *_: 1 / 0)
+        load(first)
+    assert prices(workspace) == []
+    assert load(first).added == len(first)
+    assert prices(workspace) == sorted(first["price"])
