@@ -1,4 +1,4 @@
-"""Every real table of cars, from the file as it lies, through `init`'s draft and a few edited lines, to a live model."""
+"""Every real table of cars, from the file as it lies, through `init` and a few edited lines, to a live model."""
 
 import tomllib
 from dataclasses import dataclass

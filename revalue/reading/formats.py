@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from statistics import mode
+from statistics import median, mode
 from typing import IO
 from zipfile import is_zipfile
 
@@ -41,6 +41,8 @@ def separated(path: Path, encoding: str, most: int) -> Iterator[pd.DataFrame]:
         head = list(islice(filter(str.strip, stream), HEAD_ROWS))
     if not head:
         return
+    # With the wrong separator, a whole line is one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, head))))
     widths = {mark: [len(row) for row in csv.reader(head, delimiter=mark)] for mark in SEPARATORS}
     separator = max(SEPARATORS, key=lambda mark: (mode(widths[mark][::-1]), sum(widths[mark])))
     width = max(widths[separator])
@@ -52,7 +54,7 @@ def separated(path: Path, encoding: str, most: int) -> Iterator[pd.DataFrame]:
             dtype="str",
             na_filter=False,
             skip_blank_lines=False,
-            chunksize=min(limits.chunk_rows(path, width), most + 2 * HEAD_ROWS),
+            chunksize=min(limits.chunk_rows(path, width, median(map(len, head))), most + 2 * HEAD_ROWS),
         )
         yield from under_header((grid.fillna("") for grid in grids), path)
 
@@ -83,7 +85,8 @@ def parquet(path: Path, most: int) -> Iterator[pd.DataFrame]:
         # pandas keeps an index of evenly spaced ids in the file's notes alone.
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
         ids = next((index for index in indexes if isinstance(index, dict) and index["name"]), None)
-        batches = file.iter_batches(min(limits.chunk_rows(path, len(schema)), most))
+        row_bytes = sum(head.nbytes / len(head) for head in islice(file.iter_batches(HEAD_ROWS), 1))
+        batches = file.iter_batches(min(limits.chunk_rows(path, len(schema), row_bytes), most))
         for batch in batches if file.metadata.num_rows else [schema.empty_table()]:
             cells = batch.to_pandas(types_mapper=_NULLABLE.get)
             if ids:
@@ -103,7 +106,7 @@ def json_lines(path: Path, encoding: str, most: int) -> Iterator[pd.DataFrame]:
             if line.strip():
                 records[number] = _record(line, f"{path}, line {number}")
                 keys |= records[number]
-                if len(records) >= min(limits.chunk_rows(path, len(keys)), most):
+                if len(records) >= min(limits.chunk_rows(path, len(keys), len(line)), most):
                     yield _from_records(records)
                     records = {}
     if records:

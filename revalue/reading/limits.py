@@ -19,7 +19,7 @@ MAX_PACKING = 250
 MAX_COLUMNS = 2000
 MAX_LINE_BYTES = 4 * MIB
 MAX_CELL_LENGTH = 131_072
-CHUNK_ROWS, CHUNK_CELLS = 100_000, 2_000_000
+CHUNK_ROWS, CHUNK_CELLS, CHUNK_BYTES = 100_000, 2_000_000, 64 * MIB
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d+)"[^>/]*>')
 
 
@@ -32,9 +32,9 @@ def check_size(path: Path, size: int, limit: int, what: str = "") -> None:
     check(path, size / MIB, limit / MIB, f"MiB{what}", "Split it into several files")
 
 
-def chunk_rows(path: Path, columns: int) -> int:
+def chunk_rows(path: Path, columns: int, row_bytes: float = 0) -> int:
     check(path, columns, MAX_COLUMNS, "columns", "Leave out those that are not needed")
-    return min(CHUNK_ROWS, CHUNK_CELLS // max(columns, 1))
+    return min(CHUNK_ROWS, CHUNK_CELLS // max(columns, 1), int(CHUNK_BYTES / (row_bytes + 1)) + 1)
 
 
 def check_cells(path: Path, cells: pd.DataFrame) -> None:

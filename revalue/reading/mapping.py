@@ -1,6 +1,7 @@
 """A mapping says which of a file's columns hold which fields, and in what units."""
 
 import codecs
+import re
 from operator import not_
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -97,7 +98,7 @@ class Catalogue(Strict):
 
 
 class Mapping(Strict):
-    currency: str | None = Field(default=None, pattern="^[A-Za-z]{3}$")
+    currency: str | None = None
     basis: Literal["asking", "auction", "retail"] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
@@ -112,6 +113,8 @@ class Mapping(Strict):
     @field_validator("currency")
     @classmethod
     def _upper(cls, currency: str | None) -> str | None:
+        if currency is not None and not re.fullmatch("[A-Za-z]{3}", currency):
+            raise ValueError('give its code of three letters, as in "EUR"')
         return currency and currency.upper()
 
     @model_validator(mode="after")

@@ -20,6 +20,7 @@ from revalue.reading.dates import DateColumn
 from revalue.reading.mapping import Mapping, Source
 from revalue.reading.numbers import NumberColumn
 from revalue.reading.text import TEXT, header_key, parse_text, tidy_text
+from revalue.reading.units import UNITS
 
 DTYPES = {"number": "float64", "text": "str", "date": "datetime64[s]"}
 Columns = list[NumberColumn | DateColumn]  # a field's parts; none if it is text
@@ -75,10 +76,21 @@ def read_rows(
             text = reduce(pd.Series.fillna if sources[name].first else add, texts).dropna()
             if len(text):
                 unreadable[name] = text
+                _check_units_row(text, fields[name], sources[name], origin, cells.index[0])
     used = {header for source in sources.values() if not source.extract for header in source.columns}
     others = [header for header in cells.columns if str(header) not in used]
     rows = {name: parsed[name] if name in parsed else _joined(parts[name], sources[name]) for name in sources}
     return Reading(origin, cells, pd.DataFrame(rows, cells.index, copy=False), unreadable, others, absent)
+
+
+def _check_units_row(unreadable: pd.Series, field: Field, source: Source, origin: str, first: object) -> None:
+    """A row of units under the header is no car. That it is set aside must not hide what it says."""
+    unit = unreadable.iloc[0].lower().strip("()[]") if unreadable.index[0] == first else ""
+    if UNITS.get(field.unit, {}).get(unit, 1) != 1 and field.unit != "share" and source.columns and not source.unit:
+        raise InputError(
+            f"{origin}: the row under the header gives {field.name} in {unit}. "
+            f'Say so in the mapping, as in {field.name} = {{ from = "{source.columns[0]}", unit = "{unit}" }}.'
+        )
 
 
 def find_clues(cells: pd.DataFrame, mapping: Mapping, origin: str, registry: dict[str, Field]) -> FileClues:

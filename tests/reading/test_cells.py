@@ -110,3 +110,17 @@ def test_a_bad_mapping_is_named(tmp_path, text, message):
     (tmp_path / "map.toml").write_text(text)
     with pytest.raises(InputError, match=f"map.toml.*{message}"):
         Mapping.from_toml(tmp_path / "map.toml")
+
+
+def test_the_first_readable_of_several_columns_and_a_list_of_lists():
+    columns = {"mileage_km": {"from": ["a", "b"], "first": True}, "equipment": {"from": ["c", "d"], "join": ", "}}
+    cells = {"a": ["", "5", "lots"], "b": ["7", "8", ""], "c": [["x", "y"], [], ["x"]], "d": [["z"], ["z"], []]}
+    reading = read(cells, columns=columns)
+    assert reading.rows.fillna({"mileage_km": 0}).to_numpy().tolist() == [["x, y, z", 7], ["z", 5], ["x", 0]]
+    assert reading.unreadable["mileage_km"].tolist() == ["lots"]
+
+
+def test_a_row_of_units_is_heeded():
+    assert read({"mileage_km": ["km", "5"]}).rows["mileage_km"][1] == 5
+    with pytest.raises(InputError, match='unit = "miles"'):
+        read({"mileage_km": ["(miles)", "5"]})

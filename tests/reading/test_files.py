@@ -1,10 +1,16 @@
+import csv
 import gzip
+import io
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from revalue import InputError
+from revalue.reading import limits
 from revalue.reading.draft import draft_mapping
 from revalue.reading.files import read_file
 from revalue.reading.mapping import Mapping
@@ -99,3 +105,52 @@ def test_a_draft_of_real_sales_warns_of_their_units(data):
     draft = draft_mapping(data / "58com" / "sales.csv.gz")
     assert (draft.columns["model"], draft.columns["trim"], draft.missing) == ("serial", "model", [])
     assert {line.split(":")[0] for line in draft.advice if "10000" in line} == {"price", "new_price", "mileage_km"}
+
+
+def test_json_lines_with_nested_keys_gaps_and_dates_in_milliseconds(tmp_path, clean):
+    lines = ['{"make": "Audi", "price": 12500.5, "date": 1624838400000, "seller": {"city": "Metz"}}', ""]
+    (tmp_path / "a.jsonl").write_text("\n".join([*lines, '{"date": "2021-07-01", "price": "9,000", "make": "Kia"}']))
+    pd.testing.assert_frame_equal(rows(tmp_path / "a.jsonl"), clean)
+    assert read_file(tmp_path / "a.jsonl")["seller.city"].dropna().to_dict() == {1: "Metz"}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.jsonl", "a.xlsx"])
+def test_chunks_and_heads_are_parts_of_the_whole(tmp_path, monkeypatch, name):
+    table = pd.DataFrame({"make": "Kia", "price": range(25)}, pd.RangeIndex(100, 150, 2, name="id"))
+    table.to_parquet(tmp_path / "a.parquet")
+    table.reset_index().to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    for other in ("a.csv", "a.xlsx"):
+        write_table(table.reset_index(), tmp_path / other)
+    whole = read_file(tmp_path / name)
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 4)
+    pd.testing.assert_frame_equal(read_file(tmp_path / name), whole)
+    pd.testing.assert_frame_equal(read_file(tmp_path / name, rows=6), whole.head(6))
+    assert whole["id"].astype(int).tolist() == table.index.tolist()
+
+
+def test_a_long_row_is_caught_wherever_a_chunk_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 60)
+    (tmp_path / "a.csv").write_text("make,price\n" + "Kia,1\n" * 119 + "Kia,9,000\n")
+    with pytest.raises(InputError, match="row 121 has more cells"):
+        read_file(tmp_path / "a.csv")
+
+
+@given(st.lists(st.tuples(st.text('ab,"\n\r é'), st.floats(allow_infinity=False)), min_size=1))
+def test_any_text_and_number_survive_a_csv(tmp_path_factory, cells):
+    table, path = pd.DataFrame(cells, columns=["a,b", "number"]), tmp_path_factory.getbasetemp() / "any.csv"
+    write_table(table, path)
+    header, *found = csv.reader(io.StringIO(path.read_bytes().decode(), newline=""))
+    assert header == list(table)
+    assert [text for text, _ in found] == ["'" * text.startswith("\r") + text for text, _ in cells]
+    np.testing.assert_array_equal([float(number or "nan") for _, number in found], table["number"])
+
+
+def test_a_draft_takes_the_currency_and_units_that_cells_show(tmp_path):
+    text = "price,mileage,age,engine size,power,seats,colour\n£9000,30000,3,1598,100 kW (136 PS),5,Bléu\n"
+    (tmp_path / "a.csv").write_text(text, encoding="cp1252")
+    draft = draft_mapping(tmp_path / "a.csv", "cp1252")
+    mapping = Mapping.model_validate(tomllib.loads(draft.text))
+    found = read_rows(read_file(tmp_path / "a.csv", mapping.encoding), mapping, "a.csv").rows.iloc[0].to_dict()
+    assert found == {"price": 9000, "mileage_km": 48_280.32, "age_months": 36, "engine_l": 1.598, "power_kw": 100}
+    assert mapping.currency == "GBP"
+    assert '["seats"]\nnumeric' in draft.text
