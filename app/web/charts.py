@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 MAX_X_LABELS = 6
-MAX_DOTS = 25
+MAX_DOTS = 50
 
 
 @dataclass(frozen=True)
 class Lines:
     paths: dict[str, str]
     band: str
-    dots: list[tuple[float, float, str]]  # on the first line, each with its text
+    dots: list[tuple[float, float, str, int]]  # each with its text, and the number of its line
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
 
@@ -37,12 +38,17 @@ def lines(
     def points(values: Sequence[float]) -> list[str]:
         return [f"{x},{y}" for x, y in zip(across, down(values), strict=True) if np.isfinite(y)]
 
-    first, step = next(iter(series.values())), max(-(-(len(labels) - 1) // (MAX_X_LABELS - 1)), 1)
-    dots = zip(across, down(first), labels, first, strict=True)
+    step = max(ceil((len(labels) - 1) / (MAX_X_LABELS - 1)), 1)
+    dots = [
+        (x, y, f"{name}: {show(value)}", line)
+        for line, values in enumerate(series.values())
+        for x, y, name, value in zip(across, down(values), labels, values, strict=True)
+        if np.isfinite(y)
+    ]
     return Lines(
         paths={name: " ".join(points(values)) for name, values in series.items()},
         band=" ".join([*points(band[0]), *points(band[1])[::-1]]) if band else "",
-        dots=[(x, y, f"{name}: {show(value)}") for x, y, name, value in dots if len(labels) <= MAX_DOTS and y == y],
+        dots=dots if len(dots) <= MAX_DOTS else [],
         x_ticks=list(zip(across[::step], labels[::step], strict=True)),
         y_ticks=list(zip(down(ticks), map(show, ticks), strict=True)),
     )

@@ -43,7 +43,7 @@ _MONEY = {name for name, field in VEHICLE.items() if field.unit == "money"}
 _MONEY |= {"value", "value_low", "value_high", "adjusted_value", "previous_value", "expected_value", "suggested_cut"}
 _MONEY |= {"value_at_risk", "tail_loss"}
 _SIGNED_MONEY = {"expected_gain", "ageing", "market", "model_change"}
-_SHARES = {"change": "+.1%", "bias": "+.1%", "median_error": ".1%", "within_10": ".0%", "coverage": ".0%"}
+_SHARES = {"change": "+z.1%", "bias": "+z.1%", "median_error": ".1%", "within_10": ".0%", "coverage": ".0%"}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from wtforms.validators import NumberRange, Optional
 
 from revalue.app.web.database import Job
 from revalue.app.web.forms import checked_by
+from revalue.app.web.rendering import Money
 from revalue.app.web.uploads import KINDS, Preview, as_toml, kinds_on, safe_name
 from revalue.app.web.visits import Analyst, Visit
 from revalue.disk import write_text
@@ -111,6 +112,7 @@ class Upload:
             preview=preview,
             fault=fault.replace(f"{self.file.parent}/", "").replace(f"{self.folder}/", ""),
             options=options,
+            money=Money(decimals=2),  # or a price kept in thousands would look rounded
             mapping=self.mapping_file.read_text(encoding="utf-8-sig", errors="replace"),
         )
 
