@@ -1,6 +1,7 @@
 """The workspace's Delta tables."""
 
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from revalue.errors import InputError, RevalueError
 
 # Delta's default drops the log, and so old table versions, after 30 days.
 _KEEP_HISTORY = {"delta.enableExpiredLogCleanup": "false"}
+PIECE = 1 << 20
 KEEP_UNUSED_HOURS = 1  # for a reader that opened a table just before it was replaced
 
 
@@ -76,8 +78,9 @@ class Tables:
             if names and (foreign := set(found) - set(names)):
                 raise InputError(f"{target} holds other tables ({min(foreign)}). Give servers.tables an empty place.")
             for name in names:
-                with ours.open_input_stream(name) as source, theirs.open_output_stream(name) as copy:
-                    copy.write(source.read())
+                # Only through a buffer does Arrow hand Delta's client the plain bytes that it needs.
+                with ours.open_input_stream(name) as source, theirs.open_output_stream(name, None, 2 * PIECE) as copy:
+                    shutil.copyfileobj(source, copy, PIECE)
             if names and _files(target)[1] != names:
                 raise RevalueError(f"The copy of the tables at {target} is not whole, so it is not used. Try again.")
 
