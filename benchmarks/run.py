@@ -19,6 +19,8 @@ BENCHMARKS = (
     "unattended",
     "batteries",
     "battery_speed",
+    "studies",
+    "titles",
 )
 
 

@@ -15,6 +15,7 @@ from revalue.expectations.crawls import check_crawl
 from revalue.fields import VEHICLE
 from revalue.listings.crawl import Crawl, CrawlRecord
 from revalue.listings.life import one_a_car
+from revalue.listings.titles import read_names, with_names
 from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Delivery, read_sales
 from revalue.reading.mapping import Features, Mapping
@@ -40,7 +41,9 @@ def read_listings(workspace: Workspace, file: Path, mapping_file: Path | None, a
 def store_crawls(workspace: Workspace, crawls: list[Crawl], accept: bool = False) -> list[CrawlRecord]:
     """Gives the records of those that were not stored before."""
     book = before = Book.read(workspace.tables)
+    names = read_names(workspace.home, workspace.settings.listings.names)
     for number, crawl in enumerate(crawls, 1):
+        crawl = replace(crawl, rows=with_names(crawl.rows, crawl.rows["title"], book.listings, names))
         book = book.with_crawl(crawl, partial(check_crawl, settings=workspace.settings, accept=accept), accept)
         if number % PROGRESS_CRAWLS == 0:
             log.info("Checked %s of %s crawls", number, len(crawls))

@@ -14,6 +14,7 @@ from revalue.lab import benches, page, runner
 from revalue.lab.options import Options, Source
 from revalue.lab.splits import describe
 from revalue.lab.study import Bench, Findings, Study
+from revalue.listings.titles import read_names
 from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Checked, read_sales
 from revalue.reading.mapping import Mapping
@@ -35,7 +36,8 @@ def gather(workspace: Workspace, study: Study, sources: list[Source], options: O
         markets = [benches.of_table(", ".join(file.name for file in files), study.read(files), *shared)]
     else:
         groups = [[source] for source in sources] if study.two_markets else [sources] * bool(sources)
-        markets = [benches.of_files(list(_checked(workspace, group)), *shared) for group in groups]
+        names = read_names(workspace.home, workspace.settings.listings.names)
+        markets = [benches.named(benches.of_files([*_checked(workspace, group)], *shared), names) for group in groups]
     if not markets or (study.two_markets and len(markets) == 1 and Ledger.read(workspace.tables).batches):
         snapshot = take_snapshot(workspace.tables, workspace.settings)
         markets.append(benches.of_stored(snapshot.sales, snapshot.context, *shared[1:]))

@@ -30,7 +30,7 @@ class Blame:
     reason: str
 
 
-def surprises(fresh: pd.DataFrame, candidate: Pricer, live: Model | None) -> pd.DataFrame:
+def surprises(fresh: pd.DataFrame, candidate: Model, live: Model | None) -> pd.DataFrame:
     """For each batch and month, how far its prices stand from what was expected, and how widely they scatter.
 
     The live model sets the expectation. Before there is one, the candidate does, with each month's market
@@ -40,14 +40,14 @@ def surprises(fresh: pd.DataFrame, candidate: Pricer, live: Model | None) -> pd.
     fresh = fresh.assign(_month=month_of(fresh["date"]))
     fresh["_sales"] = fresh.groupby(keys)["price"].transform("size")
     rows = fresh.sample(frac=1, random_state=0).groupby(keys).head(MAX_ROWS_A_GROUP)
-    pricer = live.pricer if live else candidate
+    pricer, ranges = (live or candidate).pricer, (live or candidate).ranges
     estimate = pricer.estimate(rows)
     cars = estimate.cars
     error = np.log(rows["price"].to_numpy()) - estimate.log_value + pricer.outlook.move(estimate.ahead)
     usual_km = cars[usual(MILEAGE)] * (cars[AGE] + 1) / (cars[usual(AGE)] + 1)
     table = rows[[*keys, "_sales"]].assign(
         error=error if live else error + above_neighbours(rows["_month"], pricer.outlook.months, pricer.outlook.index),
-        size=live.ranges.size(estimate) if live else 1.0,
+        size=ranges.size(estimate),  # a month of old cars scatters more
         new_price=cars[LOG_NEW_PRICE] - cars.get(usual(LOG_NEW_PRICE), 0),
         mileage=np.log((cars[MILEAGE] + NEARLY_NEW_KM) / (usual_km + NEARLY_NEW_KM)),
     )

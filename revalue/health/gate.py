@@ -46,7 +46,7 @@ class Evidence:
 def judge(evidence: Evidence) -> tuple[list[Check], list[arrivals.Blame]]:
     gate, pricer, sales = evidence.context.settings.gate, evidence.model.pricer, evidence.sales
     live, known = (evidence.live.model, evidence.live.batches) if evidence.live else (None, [])
-    found = arrivals.surprises(evidence.priced[~evidence.priced["batch"].isin(known)], pricer, live)
+    found = arrivals.surprises(evidence.priced[~evidence.priced["batch"].isin(known)], evidence.model, live)
     prices, blames = arrivals.new_prices(found, evidence.vouched, gate)
     recent = favour_recent(month_of(sales["date"]), BASKET_ROWS, evidence.context.settings.training.seed)
     cars = behaviour.basket(sales.iloc[recent], pricer)

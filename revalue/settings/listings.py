@@ -69,6 +69,7 @@ class Listings(Strict):
     max_row_fall: Share = 0.5
     max_price_move: float = Field(default=0.15, gt=0)
     feed_retrain: bool = False
+    names: Path | None = None
 
 
 class Repricing(Strict):
