@@ -73,7 +73,7 @@ class Boosted:
     def fit(cls, inputs: Inputs, rows: pd.DataFrame, bench: Bench, as_in_paper: bool = False) -> "Boosted":
         """The deep-learning paper's learns the price from codes; else it learns the log price from one-hot text."""
         table = inputs.coded if as_in_paper else inputs.one_hot
-        target = Target.learn("by name" if as_in_paper else "log", Names(keys=("",)), rows)
+        target = Target.learn("by name" if as_in_paper else "log", Names(known=("",)), rows)
         features, wanted, held = table(rows), target.of(rows), for_stopping(rows, bench.seed)
         settings = XGBOOST | {"random_state": bench.seed, "n_jobs": bench.threads}
         trial = XGBRegressor(n_estimators=MAX_TREES, early_stopping_rounds=50, eval_metric="mae", **settings)
@@ -108,7 +108,7 @@ class OnRatio:
         constrained: bool = True,
     ) -> "OnRatio":
         target = Target.learn(ratio_kind(inputs), Names.learn(rows), rows)
-        model = cls(inputs.without(NAME), target, np.eye(len(target.names.keys)) if codes is None else codes)
+        model = cls(inputs.without(NAME), target, np.eye(len(target.names.known)) if codes is None else codes)
         features, directions = model._features(rows), inputs.columns.directions if constrained else {}
         signs = [directions.get(name, 0) for name in inputs.numbers] + [0] * (features.shape[1] - len(inputs.numbers))
         given = Examples(features, signs, target.of(rows), np.ones(len(rows))), bench.seed, bench.threads

@@ -51,7 +51,7 @@ class Design(Strict):
     def layers(self, looks: int) -> Layers:
         inputs = self.inputs
         texts = [
-            (len(self.target.names.keys), self.name_size),
+            (len(self.target.names.known), self.name_size),
             *((count + 1, TEXT_SIZE) for count in inputs.texts.values()),
         ]
         return Layers(len(inputs.numbers), texts, self.equipment, len(inputs.options), looks)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from revalue.lab.plots import difference_plot
 from revalue.lab.splits import describe
 from revalue.lab.study import Exhibit, Findings, Study
-from revalue.report.page import readable
+from revalue.report.page import METRICS, readable
 from revalue.report.templates import fill
 
 SHOWN_ROWS = 500  # MLflow gets the whole of each table
@@ -40,11 +40,11 @@ def exhibits(study: Study, findings: Findings) -> list[Exhibit]:
 
 
 def as_words(table: pd.DataFrame) -> pd.DataFrame:
-    def figure(cell: object) -> object:
-        return f"{cell:,.0f}" if isinstance(cell, float) and abs(cell) >= 100 else cell
+    def figure(number: float) -> str:
+        return "" if np.isnan(number) else f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
-    texts = readable(table).map(figure).map(lambda cell: f"{cell:.3g}" if isinstance(cell, float) else cell)
-    return texts.rename(columns=lambda name: str(name).replace("_", " "))
+    own = {name: table[name].map(figure) for name in table.select_dtypes(float) if name not in METRICS}
+    return readable(table.assign(**own)).rename(columns=lambda name: name.replace("_", " "))
 
 
 def _svg(figure: Figure) -> bytes:
