@@ -9,7 +9,7 @@ from revalue.fields import FIELDS, Asset
 
 EXAMPLES: dict[Asset, dict[str, Any]] = {
     "vehicle": {"make": "Skoda", "model": "Octavia", "registered_on": "2022-03", "mileage_km": 48000},
-    "battery": {"capacity_kwh": 77, "health": 0.81, "cycles": 900, "service_hours": 21000},
+    "battery": {"capacity_kwh": 77, "health": 0.81, "cycles": 7000},
 }
 _TYPES = {"number": ["number", "string", "null"], "text": ["string", "number", "null"], "date": ["string", "null"]}
 
