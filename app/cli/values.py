@@ -31,7 +31,7 @@ PROGRESS_ROWS = 500_000
 def _open(home: Path | None, version: str | None, asset: Any = "vehicle") -> "Valuer":
     from revalue.api import load
 
-    valuer = load(home, version) if asset == "vehicle" else load(home, version, asset=asset)
+    valuer = load(home, version, asset=asset)
     log.info("Valuing with %s", valuer.model.version)
     return valuer
 

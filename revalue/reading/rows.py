@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import add
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
 from revalue.errors import InputError
-from revalue.fields import VEHICLE, Field
+from revalue.fields import VEHICLE, Field, Kind
 from revalue.reading.clues import Clues
 from revalue.reading.dates import DateColumn
 from revalue.reading.mapping import Mapping, Source
@@ -190,11 +190,13 @@ def _joined(parts: list[pd.Series], source: Source) -> ExtensionArray:
     return reduce(join, map(tidy_text, parts))
 
 
-def with_all_fields(rows: pd.DataFrame, fields: dict[str, Field]) -> pd.DataFrame:
-    empty = {
-        "number": np.full(len(rows), np.nan),
-        "date": np.full(len(rows), "NaT", DTYPES["date"]),
-        "text": pd.arrays.ArrowStringArray(pa.nulls(len(rows), pa.large_string()), dtype=TEXT),
-    }
-    absent = {name: empty[field.kind] for name, field in fields.items() if name not in rows}
-    return pd.concat([rows, pd.DataFrame(absent, rows.index)], axis=1)
+def with_all_fields(rows: pd.DataFrame, fields: dict[str, Field], **texts: str) -> pd.DataFrame:
+    """The fields that `rows` lack are empty, or hold the text given."""
+    absent = tuple((name, field.kind, texts.get(name)) for name, field in fields.items() if name not in rows.columns)
+    return pd.concat([rows, _empty_row(absent).take(np.zeros(len(rows), int)).set_axis(rows.index)], axis=1)
+
+
+@lru_cache
+def _empty_row(fields: tuple[tuple[str, Kind, str | None], ...]) -> pd.DataFrame:
+    """Kept, since making its columns takes a tenth of the time to value one car."""
+    return pd.DataFrame({name: pd.Series([text], dtype=DTYPES[kind]) for name, kind, text in fields}, [0])

@@ -64,8 +64,9 @@ def bad_cells(reading: Reading, rows: pd.DataFrame, field: Field, capped: bool =
 
 def beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """The input's own `value` or `note` column is kept, as `input_value` or `input_note`."""
-    taken, names = {*added.columns, *given.columns}, {}
-    for name in set(given.columns) & set(added.columns):
+    own, new = (set(table.columns.tolist()) for table in (given, added))
+    taken, names = own | new, {}
+    for name in own & new:
         names[name] = f"input_{name}"
         while names[name] in taken:
             names[name] = f"input_{names[name]}"

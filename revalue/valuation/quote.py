@@ -10,9 +10,12 @@ from revalue.model.cars import MILEAGE, age_at
 from revalue.model.pricer import Estimate
 from revalue.model.published import Model
 from revalue.model.ranges import DEFAULT_LEVEL
+from revalue.reading.text import TEXT
 from revalue.valuation.overlays import Adjustment, adjustment_share
 from revalue.valuation.remarks import remark
 from revalue.valuation.request import Request
+
+SUPPORT = np.array(["own sales", "similar models", "none"], object)
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,12 @@ class Quote:
             columns
             | {
                 "rv_ratio": value / rows["new_price"].to_numpy(),
-                "valued_on": rows["date"].to_numpy(),
-                "support": pd.array(["own sales", "similar models", "none"], "str").take(support),
-                "note": pd.array(notes, "str"),
+                "valued_on": rows["date"].to_numpy(copy=True),
+                "support": pd.array(SUPPORT[support], TEXT),
+                "note": pd.array(notes, TEXT),
                 "model_version": self.model.version,
-            }
+            },
+            copy=False,
         )
 
 

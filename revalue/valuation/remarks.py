@@ -59,9 +59,8 @@ def _doubts(request: Request, estimate: Estimate, pricer: Pricer) -> None:
 
 def _names(request: Request, estimate: Estimate, pricer: Pricer) -> None:
     rows = request.rows
-    if pricer.schema.has("trim"):
-        new_trim = ~estimate.unseen & (estimate.trim_sales == 0) & rows["trim"].notna().to_numpy()
-        request.note(new_trim, "no sales of this trim, so its model's are used")
+    if pricer.schema.has("trim") and (new_trim := ~estimate.unseen & (estimate.trim_sales == 0)).any():
+        request.note(new_trim & rows["trim"].notna().to_numpy(), "no sales of this trim, so its model's are used")
     if not estimate.unseen.any():
         return
     known = pricer.catalogue.names(MODEL_DEPTH).fillna("")

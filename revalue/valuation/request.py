@@ -49,8 +49,7 @@ class Request:
     @classmethod
     def of(cls, rows: pd.DataFrame, market: Mapping, registry: dict[str, Field] = VEHICLE) -> "Request":
         # An empty cell may mean a car with no options; a missing column cannot.
-        unstated = {"equipment": UNSTATED} if "equipment" in registry and "equipment" not in rows else {}
-        rows = with_all_fields(rows.reset_index(drop=True).assign(**unstated), all_fields(market, registry))
+        rows = with_all_fields(rows.reset_index(drop=True), all_fields(market, registry), equipment=UNSTATED)
         return cls(rows, rows["date"].to_numpy(), np.full(len(rows), "", object), np.full(len(rows), "", object))
 
 
@@ -74,9 +73,10 @@ def from_reading(
 
     own = request.start
     dates = np.where(np.isnat(own) | (as_of is not None), np.datetime64(as_of or today, "s"), own)
-    # A stated age is as of the row's own date.
-    rows[AGE] = rows[AGE].to_numpy() + np.nan_to_num(elapsed(dates) - elapsed(own))
-    rows["date"] = request.start = dates
+    if not np.array_equal(dates, own):
+        # A stated age is as of the row's own date.
+        rows[AGE] = rows[AGE].to_numpy() + np.nan_to_num(elapsed(dates) - elapsed(own))
+        rows["date"] = request.start = dates
     born = (elapsed(dates) - age_at(rows, schema.registration_lag)) / 12 + 1970
     request.note(np.abs(np.floor(born) - rows[YEAR].to_numpy()) > MAX_YEARS_APART, "model_year and age disagree")
     return request
