@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
 from revalue.errors import InputError
@@ -19,7 +18,7 @@ from revalue.reading.clues import Clues
 from revalue.reading.dates import DateColumn
 from revalue.reading.mapping import Mapping, Source
 from revalue.reading.numbers import NumberColumn
-from revalue.reading.text import TEXT, header_key, parse_text, tidy_text
+from revalue.reading.text import header_key, parse_text, tidy_text
 from revalue.reading.units import UNITS
 
 DTYPES = {"number": "float64", "text": "str", "date": "datetime64[s]"}
