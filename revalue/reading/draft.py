@@ -12,7 +12,7 @@ import tomlkit
 from pandas.api.types import is_list_like
 
 from revalue.errors import InputError
-from revalue.fields import FIELDS, TRAINING_NEEDS, Asset, Field
+from revalue.fields import BATTERY_SERIES, FIELDS, TRAINING_NEEDS, Asset, Field
 from revalue.reading.files import read_file
 from revalue.reading.mapping import Mapping
 from revalue.reading.numbers import NumberColumn
@@ -167,7 +167,7 @@ def _review(cells: pd.DataFrame, field: Field, entry: Entry, currency: str | Non
 
 def _unit_advice(numbers: pd.Series, field: Field, entry: Entry, is_bare: bool, currency: str | None) -> Iterator[str]:
     name, header, median = field.name, entry["from"], numbers.median()
-    if median < {"money": LEAST_PRICE, "km": LEAST_KM}.get(field.unit, median):
+    if median < {"money": LEAST_PRICE, "km": LEAST_KM}.get(field.unit, median) and name not in BATTERY_SERIES:
         yield f"{name}: the median of '{header}' is {median:g}. If it is in 10,000s, add times = 10000."
         return
     likely = {
