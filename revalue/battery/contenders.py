@@ -95,15 +95,14 @@ def _of_the_paper(name: str, lesson: Lesson, tuning: Tuning | None) -> tuple[Lea
         some = np.random.default_rng(seed).permutation(len(target))[: plan.search_rows]
         tuning = tuning or tune(features[some], target[some], groups[some], plan, seed, settings.threads)
         svr = Svr.fit(features, target, tuning.c, tuning.sigma)
-        return Encoded(regressor=svr, encoder=encoder, **scale) if name == BDAE else Screened(
-            regressor=svr, **scale
-        ), tuning
-    fits = {
-        SVR: Svr.fit,
-        FOREST: RandomForestRegressor(min_samples_leaf=3, n_jobs=settings.threads, random_state=seed).fit,
-        NETWORK: MLPRegressor(
-            hidden_layer_sizes=(32, 16), learning_rate_init=0.005, early_stopping=True, random_state=seed
-        ).fit,
-    }
+        if name == BDAE:
+            return Encoded(regressor=svr, encoder=encoder, **scale), tuning
+        return Screened(regressor=svr, **scale), tuning
+    forest = RandomForestRegressor(min_samples_leaf=3, n_jobs=settings.threads, random_state=seed)
+    network = MLPRegressor(
+        hidden_layer_sizes=(32, 16), learning_rate_init=0.005, early_stopping=True, random_state=seed
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Screened(regressor=fits[name](features, target), **scale), None
+        return Screened(
+            regressor={SVR: Svr, FOREST: forest, NETWORK: network}[name].fit(features, target), **scale
+        ), None

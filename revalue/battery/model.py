@@ -95,7 +95,7 @@ class PackModel:
         if isinstance(learner, Trees):
             learner.booster.save(folder)
         numbers = learner.surface if isinstance(learner, Trees) else learner
-        manifest = Manifest(**dict(self.facts), name=pricer.name, trend=pricer.trend, learner=numbers)
+        manifest = Manifest.model_validate(dict(self.facts, name=pricer.name, trend=pricer.trend, learner=numbers))
         (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
         self.series[list(MARKET)].to_parquet(folder / "series.parquet", index=False)
         seal(folder)

@@ -30,24 +30,32 @@ Width = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Battery(Strict):
-    recipe: Recipe = Field("default", description="paper: the paper's slow settings, for each key left at its default")
-    min_correlation: float = Field(0.1, ge=0, lt=1, description="Spearman screening drops factors weaker than this")
-    layers: tuple[Width, ...] = Field(
-        (10, 8, 6), min_length=1, description="The encoder's widths; the last is the code"
+    recipe: Recipe = Field(
+        default="default", description="paper: the paper's slow settings, for each key left at its default"
     )
-    noise: float = Field(0.05, ge=0, le=1, description="The deviation of the autoencoder's noise, on factors in 0 to 1")
-    epochs: int = Field(200, ge=1, description="The most passes that the autoencoder makes over the packs")
-    batch_size: int = Field(256, ge=1, description="Packs in each step of the autoencoder")
-    learning_rate: float = Field(0.01, gt=0, le=1, description="The autoencoder's first learning rate")
-    wolves: int = Field(6, ge=3, description="The size of the grey wolf optimiser's pack")
-    iterations: int = Field(8, ge=1, description="Moves of the wolves")
-    folds: int = Field(3, ge=2, le=20, description="Cross-validation folds that score each wolf")
-    c_range: Bounds = Field((0.1, 100), description="Where the wolves look for the SVR's penalty, C")
-    sigma_range: Bounds = Field((0.1, 10), description="Where the wolves look for the kernel's width, sigma")
-    search_rows: int = Field(1500, ge=100, description="The most packs that the search uses")
-    sample_rows: int = Field(8000, ge=100, description="The most packs that any contender but the trees learns from")
+    min_correlation: float = Field(
+        default=0.1, ge=0, lt=1, description="Spearman screening drops factors weaker than this"
+    )
+    layers: tuple[Width, ...] = Field(
+        default=(10, 8, 6), min_length=1, description="The encoder's widths; the last is the code"
+    )
+    noise: float = Field(
+        default=0.05, ge=0, le=1, description="The deviation of the autoencoder's noise, on factors in 0 to 1"
+    )
+    epochs: int = Field(default=200, ge=1, description="The most passes that the autoencoder makes over the packs")
+    batch_size: int = Field(default=256, ge=1, description="Packs in each step of the autoencoder")
+    learning_rate: float = Field(default=0.01, gt=0, le=1, description="The autoencoder's first learning rate")
+    wolves: int = Field(default=6, ge=3, description="The size of the grey wolf optimiser's pack")
+    iterations: int = Field(default=8, ge=1, description="Moves of the wolves")
+    folds: int = Field(default=3, ge=2, le=20, description="Cross-validation folds that score each wolf")
+    c_range: Bounds = Field(default=(0.1, 100), description="Where the wolves look for the SVR's penalty, C")
+    sigma_range: Bounds = Field(default=(0.1, 10), description="Where the wolves look for the kernel's width, sigma")
+    search_rows: int = Field(default=1500, ge=100, description="The most packs that the search uses")
+    sample_rows: int = Field(
+        default=8000, ge=100, description="The most packs that any contender but the trees learns from"
+    )
     yearly_fade: float = Field(
-        0.02, ge=0, le=0.2, description="For salvage values: the health that a pack loses a year"
+        default=0.02, ge=0, le=0.2, description="For salvage values: the health that a pack loses a year"
     )
 
     @property

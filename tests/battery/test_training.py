@@ -15,6 +15,8 @@ from revalue.battery.gate import Evidence, judge, monotonicity
 from revalue.battery.packs import pack_key
 from revalue.battery.svr import Svr
 from revalue.battery.training import Sales, finish
+from revalue.battery.valuer import PackValuer
+from revalue.fields import FACTORS
 from revalue.health.gate import Live
 from revalue.health.metrics import metrics
 from revalue.settings.battery import Battery
@@ -135,3 +137,19 @@ def test_the_gate_refuses_meaningless_prices_and_a_price_that_falls_with_health(
     assert "better than a naive curve" in [check.name for check in checks if check.outcome == "failed"]
     unbound = replace(candidate.model, pricer=candidate.choice.trials["random forest"].fitted.pricer)
     assert monotonicity(unbound, split[1][:20]).outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.assign(**dict.fromkeys(set(FACTORS) - {"capacity_kwh", "health"}, np.nan)),
+        lambda rows: rows.assign(capacity_kwh=80.0, battery_type=rows["battery_type"][:0], date=rows["date"].max()),
+        lambda rows: rows.assign(health=0.8, date=rows["date"].mask(rows["wear"] > 2)),
+        lambda rows: rows.assign(price=1000.0),
+    ],
+)
+def test_a_few_packs_with_little_to_tell_them_apart_still_train(split, change):
+    rows = change(split[0][::20])
+    new = trained(rows, **QUICK)
+    assert len(judge(Evidence(new, None, set()))[0]) == 8
+    assert (PackValuer(new.model).value(rows)["value"] / rows["price"]).median() == pytest.approx(1, abs=0.05)
