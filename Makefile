@@ -29,7 +29,7 @@ lint: .venv/extras
 	cd $(STAGE) && ../../$(BIN)/lint-imports --no-cache --no-logo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 $(CACHE)/peers/installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv "$(CACHE)/peers"

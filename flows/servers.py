@@ -69,6 +69,7 @@ def configure(workspace: Workspace) -> None:
     for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW_")) and name not in kept]:
         del os.environ[name]
     bypass = ",".join(filter(None, [HOST, os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
+    os.environ["OMP_NUM_THREADS"] = str(workspace.settings.threads)  # for the libraries that take no setting of ours
     os.environ |= PRIVATE | QUIET | PATIENCE | {"PREFECT_HOME": str(workspace.home / "prefect"), "no_proxy": bypass}
 
 

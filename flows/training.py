@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from prefect.futures import wait
+
 from revalue.flows.workers import workers
 from revalue.health.backtest import Backtest, Choice
 from revalue.model.published import Model
@@ -23,8 +25,10 @@ class Candidate:
 def train_candidate(workspace: Workspace, snapshot: Snapshot, version: str) -> Candidate:
     scoped = apply_scope(snapshot)
     # Each of the three cleanses and fits on its own rows alone, so they can run side by side.
-    with workers(workspace.settings, threads=2) as pool:
+    with workers(workspace.settings, threads=min(workspace.settings.threads, 2)) as pool:
         choosing, before = (pool.submit(fit, {"scoped": scoped}) for fit in (fit_candidates, fit_before_window))
+        if workspace.settings.threads == 1:
+            wait([choosing, before])
         cleansed, choice, pricer = cleanse(scoped), choosing.result(), before.result()
     tested = back_test(pricer, scoped.window, choice)
     return Candidate(fit_winner(cleansed, choice, tested, version), cleansed, choice, tested)
