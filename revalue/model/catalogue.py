@@ -9,7 +9,7 @@ from scipy import sparse
 
 from revalue.fields import NAMES
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, OPTION_COUNT, OPTIONS, UNKNOWN, Cars, position, usual
-from revalue.model.schema import Schema
+from revalue.model.schema import Schema, folded
 from revalue.reading.text import fold
 
 MARKET_DEPTH, MAKE_DEPTH, MODEL_DEPTH, TRIM_DEPTH = range(4)
@@ -59,11 +59,22 @@ class Catalogue:
         market = self._columns[MARKET_DEPTH]
         return float(np.clip(12 * market[MILEAGE][0] / max(market[AGE][0], 1), *USUAL_KM_PER_YEAR))
 
+    @cached_property
+    def models(self) -> pd.DataFrame:
+        """Each model's `title`, and its `make` and `model` folded. `own_make` is as the sales spelt it."""
+        names = self.names(MODEL_DEPTH)
+        known = names.fillna("")
+        return known.map(fold).assign(title=(known["make"] + " " + known["model"]).str.strip(), own_make=names["make"])
+
+    @cached_property
+    def _makes(self) -> dict[str, str]:
+        known = self.models.dropna().query("model != ''").drop_duplicates("model", keep=False)
+        return dict(zip(known["model"], known["own_make"], strict=True))
+
     def make_of(self, models: pd.Series) -> pd.Series:
         """For model names that only one make uses."""
-        known = self.names(MODEL_DEPTH).dropna()
-        makes = known.assign(model=known["model"].map(fold)).drop_duplicates("model", keep=False)
-        return models.map(fold).map(makes.set_index("model")["make"])
+        places, texts = folded(models)
+        return pd.Series(pd.array([self._makes.get(text) for text in texts], "str").take(places), models.index)
 
     def find(self, cars: Cars, depth: int) -> np.ndarray:
         """Each car's row among those of this depth, or -1."""

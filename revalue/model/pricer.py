@@ -146,7 +146,7 @@ class Pricer:
         return total(parts) - self.left_to_trees(parts) + trees
 
     def _with_predecessors(self, cars: Cars, rows: pd.DataFrame, unseen: np.ndarray) -> tuple[Cars, np.ndarray]:
-        heirs = unseen & rows["predecessor"].notna().to_numpy()
+        heirs = unseen & rows["predecessor"].notna().to_numpy() if unseen.any() else unseen
         if not heirs.any():
             return cars, heirs
         former = cars.changed({"model": self.schema.code("model", rows["predecessor"])})

@@ -35,8 +35,8 @@ MIN_ROWS_IN_END_MONTHS = 30
 
 def folded(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct cells, and those folded. Missing is the empty text."""
-    places, texts = pd.factorize(cells)
-    return places, [*map(fold, texts), ""]
+    places, texts = pd.factorize(cells.array)
+    return places, [*map(fold, texts.tolist()), ""]
 
 
 def is_any_of(cells: pd.Series, names: tuple[str, ...]) -> np.ndarray:
@@ -66,8 +66,7 @@ class Schema(Strict):
         named = [field for field in VEHICLE.values() if field.role in ("spec", "use")]
         numeric = [field.name for field in named if field.kind == "number"] + list(market.features.numeric)
         text = [field.name for field in named if field.kind == "text"] + list(market.features.categorical)
-        sales = _with_channel(sales, market)
-        levels = {name: _levels(sales[name]) for name in (*NAMES, *text)}
+        levels = {name: _levels(_texts(sales, name, market)) for name in (*NAMES, *text)}
         dated = sales[(sales["registered_on"].notna() | sales[AGE].notna()) & sales[YEAR].notna()]
         lags = elapsed(dated["date"]) - age_at(dated) - year_start(dated[YEAR].to_numpy())
         # A few stray dates at either end must not set the level of the whole market.
@@ -131,9 +130,8 @@ class Schema(Strict):
         return np.where(rows[YEAR].isna(), inferred, rows[YEAR])
 
     def encode(self, rows: pd.DataFrame) -> Cars:
-        rows = _with_channel(rows, self.market)
         age = np.maximum(age_at(rows, self.registration_lag), 0)
-        cars = Cars({name: self.code(name, rows[name]) for name in self.levels})
+        cars = Cars({name: self.code(name, _texts(rows, name, self.market)) for name in self.levels})
         cars |= {name: rows[name].to_numpy(float) for name in (MILEAGE, *self.numeric)}
         cars |= {AGE: age, YEAR: self.model_years(rows, age)}
         cars[MONTH] = np.clip(month_of(rows["date"]), self.first_month, self.last_month)
@@ -147,8 +145,8 @@ class Schema(Strict):
         return cars
 
 
-def _with_channel(rows: pd.DataFrame, market: Mapping) -> pd.DataFrame:
-    return rows.assign(channel=rows["channel"].fillna(market.basis)) if market.basis else rows
+def _texts(rows: pd.DataFrame, name: str, market: Mapping) -> pd.Series:
+    return rows[name].fillna(market.basis) if name == "channel" and market.basis else rows[name]
 
 
 def _levels(cells: pd.Series) -> tuple[str, ...]:

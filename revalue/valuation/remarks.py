@@ -7,8 +7,7 @@ import pandas as pd
 from rapidfuzz import fuzz, process
 
 from revalue.fields import VEHICLE
-from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, distinct, usual
-from revalue.model.catalogue import MODEL_DEPTH
+from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, combine, distinct, usual
 from revalue.model.pricer import Estimate, Pricer
 from revalue.model.schema import fold
 from revalue.months import label, month_of
@@ -63,11 +62,8 @@ def _names(request: Request, estimate: Estimate, pricer: Pricer) -> None:
         request.note(new_trim & rows["trim"].notna().to_numpy(), "no sales of this trim, so its model's are used")
     if not estimate.unseen.any():
         return
-    known = pricer.catalogue.names(MODEL_DEPTH).fillna("")
-    titles = (known["make"] + " " + known["model"]).str.strip().tolist()
-    makes, models = ([fold(name) for name in known[column]] for column in known)
-    names = rows[["make", "model", "predecessor"]].fillna("")
-    cells = names.to_numpy()
+    titles, makes, models = (pricer.catalogue.models[name].to_numpy() for name in ("title", "make", "model"))
+    cells = np.column_stack([rows[name].to_numpy(object, na_value="") for name in ("make", "model", "predecessor")])
 
     def borrowed(row: int) -> str:
         make, model, predecessor = cells[row]
@@ -77,7 +73,7 @@ def _names(request: Request, estimate: Estimate, pricer: Pricer) -> None:
             likeness = process.cdist([fold(model)], models, scorer=fuzz.ratio)[0]
             if make and pricer.schema.has("make"):
                 likeness = np.minimum(likeness, process.cdist([fold(make)], makes, scorer=fuzz.ratio)[0])
-                likeness += 0.01 * (np.array(makes) == fold(make))
+                likeness += 0.01 * (makes == fold(make))
             if likeness.max() >= MIN_LIKENESS:
                 text += f" (did you mean '{titles[likeness.argmax()]}'?)"
         if predecessor and fold(predecessor) != models[lenders[0]]:
@@ -86,10 +82,10 @@ def _names(request: Request, estimate: Estimate, pricer: Pricer) -> None:
             return text + f", and no known make{' or new_price' * pricer.schema.uses_new_price} to go by"
         return text + ", so it borrows from " + ", ".join(titles[lender] for lender in lenders)
 
-    kinds = pd.util.hash_pandas_object(
-        names.join(pd.DataFrame(estimate.lenders)).assign(ok=estimate.supported), index=False
+    kinds = combine(
+        [*(pd.factorize(names)[0] for names in cells.T), *estimate.lenders.T, estimate.supported], len(rows)
     )
-    _note_each(request, estimate.unseen, kinds.to_numpy(), borrowed)
+    _note_each(request, estimate.unseen, kinds, borrowed)
 
 
 def _note_each(request: Request, where: np.ndarray, kinds: np.ndarray, write: Callable[[int], str]) -> None:
