@@ -129,6 +129,8 @@ class Network:
 
         wanted, held_out = self.design.target.of(rows)[cars], for_stopping(rows, bench.seed)[cars]
         schedule = bench.options.schedule(schedule, bench.context.settings)
+        if not self.design.fine_tuned:  # steps this small gain nothing from threads, and stall on a busy machine
+            schedule = replace(schedule, threads=1)
         return replace(self, layers=train(build, loss, [wanted, *arrays], held_out, schedule, label)[0])
 
     def _examples(self, rows: pd.DataFrame) -> tuple[list[np.ndarray], np.ndarray, list[Path]]:

@@ -1,6 +1,7 @@
 """The one training loop: seeded, stopped early, with a progress bar, on a GPU where there is one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from math import inf, isfinite
 from threading import RLock
@@ -38,9 +39,7 @@ def train(
     """
     learning = _tensors([array[~held_out] for array in arrays])
     judging = _tensors([array[held_out] for array in arrays]) if held_out.any() else learning
-    with _SEEDED, tqdm(range(schedule.epochs), label, unit="epoch", leave=False, disable=None) as epochs:
-        torch.set_num_threads(schedule.threads)
-        torch.manual_seed(schedule.seed)
+    with _seeded(schedule), tqdm(range(schedule.epochs), label, unit="epoch", leave=False, disable=None) as epochs:
         network = build().to(device())
         weights = [weight for weight in network.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True)
@@ -73,6 +72,18 @@ def predict(forward: Callable[..., Tensor], *arrays: np.ndarray, batch_size: int
     with torch.inference_mode():
         outputs = [forward(*batch).cpu() for batch in _batches(_tensors(arrays), batch_size)]
     return torch.cat(outputs).numpy().astype(float)
+
+
+@contextmanager
+def _seeded(schedule: Schedule) -> Iterator[None]:
+    with _SEEDED:
+        before = torch.get_num_threads()
+        torch.set_num_threads(schedule.threads)
+        torch.manual_seed(schedule.seed)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
 
 def _tensors(arrays: Sequence[np.ndarray]) -> list[Tensor]:
