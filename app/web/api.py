@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import date
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import pandas as pd
@@ -12,6 +13,7 @@ from fastapi.security import HTTPBearer
 
 from revalue.app.web import shapes, tables
 from revalue.app.web.history import Row, records
+from revalue.app.web.pooling import APART, stands_alone
 from revalue.app.web.rendering import Money, Search
 from revalue.app.web.site import Site
 from revalue.errors import InputError
@@ -70,15 +72,24 @@ class Batch:
         self.valuer, self.rows = self._site.valuer(asset), rows
 
     def ask(self, method: str, **options: Any) -> list[Row]:
-        return records(getattr(self.valuer, method)(self.table, **options)) if self.rows else []
+        return self._ask(method, self.rows, **options) if self.rows else []
 
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, dtype=object)
+    def pooled(self, method: str, **options: Any) -> list[Row]:
+        if len(self.rows) != 1 or not stands_alone(row := self.rows[0], self.valuer.model.pricer.schema.market):
+            return self.ask(method, **options)
+        kind = (id(self.valuer), method, tuple(options.items()), tuple(row))
+        return [self._site.pool.ask(kind, row, partial(self._ask, method, mapping=APART, **options))]
+
+    def _ask(self, method: str, rows: list[Row], **options: Any) -> list[Row]:
+        return records(getattr(self.valuer, method)(_table(rows), **options))
 
     def answer(self, kind: str, rows: list[Row], one_each: bool = True) -> Response:
         self._site.history.record(self._request.state.asker, kind, Money.of(self.valuer).currency, rows)
         return _json(rows[0] if self._single and one_each else rows)
+
+
+def _table(rows: list[Row]) -> pd.DataFrame:
+    return pd.DataFrame(rows, dtype=object)  # or a gap would turn a column's whole numbers into floats
 
 
 def _json(content: object) -> Response:
@@ -89,7 +100,7 @@ def _json(content: object) -> Response:
 def values(request: Request, cars: Cars, as_of: AsOf = None, level: Level = DEFAULT_LEVEL) -> Response:
     """What each car is worth. A row that cannot be valued has a null value, and a note that says why."""
     batch = Batch(request, cars)
-    return batch.answer("value", batch.ask("value", as_of=as_of, level=level))
+    return batch.answer("value", batch.pooled("value", as_of=as_of, level=level))
 
 
 @router.post("/forecasts", response_model=list[shapes.Forecast] | shapes.Forecast)
@@ -104,7 +115,7 @@ def forecasts(
 ) -> Response:
     """What each car will be worth at the end of its term."""
     batch = Batch(request, cars)
-    rows = batch.ask("forecast", months=months, km_per_year=km_per_year, scenario=scenario, as_of=as_of, level=level)
+    rows = batch.pooled("forecast", months=months, km_per_year=km_per_year, scenario=scenario, as_of=as_of, level=level)
     return batch.answer("forecast", rows)
 
 
@@ -133,7 +144,8 @@ def explanations(
 ) -> Response:
     """Each value as a sum of reasons, with comparable sales. With `months`, the forecast's."""
     batch = Batch(request, cars, most=MAX_EXPLAINED)
-    found = batch.valuer.explain(batch.table, months=months, km_per_year=km_per_year, as_of=as_of) if batch.rows else []
+    options = {"months": months, "km_per_year": km_per_year, "as_of": as_of}
+    found = batch.valuer.explain(_table(batch.rows), **options) if batch.rows else []
     rows = records(pd.DataFrame([vars(each) | {"comparables": records(each.comparables)} for each in found]))
     return batch.answer("explanation", [given | row for given, row in zip(batch.rows, rows, strict=True)])
 

@@ -15,6 +15,7 @@ from revalue.app.web.database import Database
 from revalue.app.web.history import History
 from revalue.app.web.jobs import Jobs
 from revalue.app.web.live import live_model, live_settings
+from revalue.app.web.pooling import Pool
 from revalue.disk import write_text
 from revalue.fields import Asset
 from revalue.settings import Settings
@@ -32,6 +33,7 @@ class Site:
         self.database = Database.open(workspace)
         self.accounts, self.history = Accounts(self.database), History(self.database)
         self.jobs = Jobs(self.database, self.home)
+        self.pool = Pool()
         self._settings = live_settings(workspace)
         self.models = {asset: live_model(self.workspace(asset)) for asset in ("vehicle", "battery")}
         self._limiter = MovingWindowRateLimiter(MemoryStorage())
