@@ -12,16 +12,18 @@ import psutil
 
 from benchmarks.splits import DATA, ROOT
 
+COMMAND = Path(sys.executable).with_name("revalue")
+
 
 def timed(*arguments: object) -> dict[str, float]:
     """Memory is that of the command and its Prefect server together."""
     start, peak, status = time.perf_counter(), 0, None
-    process = psutil.Popen([Path(sys.executable).with_name("revalue"), *map(str, arguments)], stdout=sys.stderr)
+    process = psutil.Popen([COMMAND, *map(str, arguments)], stdout=sys.stderr)
     while status is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
         with suppress(psutil.TimeoutExpired):
-            status = process.wait(timeout=0.5)
+            status = process.wait(timeout=0.25)
     if status:
         raise subprocess.CalledProcessError(status, process.args)
     return {"seconds": time.perf_counter() - start, "peak_gib": peak / 2**30}

@@ -1,4 +1,4 @@
-"""The paper's size, simulated: 1.8 million sales of 600 models over 12 years, through the command line."""
+"""The paper's size, simulated: 1.8 million sales of 600 models over 12 years, and a tenth of it."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,18 +10,19 @@ from revalue.simulate.market import Market
 
 
 def measure(full: bool) -> pd.DataFrame:
-    with TemporaryDirectory() as name:
-        folder, home = Path(name), ("--home", Path(name, "home"))
-        sales = Market.create(144, 600, start="2014-01").sales(1_800_000)
-        sales.to_parquet(folder / "sales.parquet")
-        for count in (10, 1_000_000):
-            sales.tail(count).iloc[:, :-3].to_csv(folder / f"{count}.csv", index=False)
-        del sales
-        commands = {
-            "retrain, 1,800,000 sales": ("retrain", folder / "sales.parquet"),
-            "value, 10 cars": ("value", folder / "10.csv", "-o", folder / "out.csv"),
-            "value, 1,000,000 cars": ("value", folder / "1000000.csv", "-o", folder / "out.csv"),
-            "forecast, 1,000,000 cars": ("forecast", folder / "1000000.csv", "-o", folder / "out.csv"),
-            "status": ("status",),
-        }
-        return pd.DataFrame({"simulated": work} | timed(*command, *home) for work, command in commands.items())
+    """The history is loaded and trained on first; then comes the monthly retrain, with a live model to beat."""
+    rows = []
+    for count in (180_000, 1_800_000):
+        with TemporaryDirectory() as name:
+            folder, home = Path(name), ("--home", Path(name, "home"))
+            sales = Market.create(144, 600, start="2014-01").sales(count)
+            sales[sales["date"] < "2025-12"].to_parquet(folder / "history.parquet")
+            sales[sales["date"] >= "2025-12"].to_csv(folder / "month.csv", index=False)
+            del sales
+            commands = {
+                "first retrain": ("retrain", folder / "history.parquet"),
+                "monthly retrain": ("retrain", folder / "month.csv"),
+                "status": ("status",),
+            }
+            rows += [{"sales": count, "work": work} | timed(*command, *home) for work, command in commands.items()]
+    return pd.DataFrame(rows)

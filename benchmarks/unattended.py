@@ -19,13 +19,13 @@ import pandas as pd
 import psutil
 
 import revalue
+from benchmarks.flow import COMMAND
 from revalue.simulate.market import Market
 from revalue.store.exporting import export
 from revalue.store.runs import Run
 from revalue.store.workspace import Workspace
 
 Found = TypeVar("Found")
-COMMAND = Path(sys.executable).with_name("revalue")
 HISTORY, MONTHS, KILLS = 12, 24, 5
 WRONG_UNIT, SHOCK, MISSING = 6, 12, 18
 SETTINGS = '[schedule]\nretrain = "* * * * *"\nsettle_seconds = 0\nwatch_seconds = 3\n'

@@ -3,12 +3,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
 from hypothesis import settings
 
+from benchmarks.flow import COMMAND
 from benchmarks.product import context, published, typed
 from benchmarks.splits import DATA
 from revalue.flows.servers import HOST, PRIVATE, Server, free_port
@@ -64,7 +64,7 @@ def revalue():
     """Runs the installed command with --json, checks its exit status, and gives what it printed."""
 
     def run(*arguments, home, expect=0, **environment):
-        command = [Path(sys.executable).with_name("revalue"), *map(str, arguments), "--home", home, "--json"]
+        command = [COMMAND, *map(str, arguments), "--home", home, "--json"]
         done = subprocess.run(command, capture_output=True, text=True, timeout=500, env=os.environ | environment)
         assert done.returncode == expect, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr

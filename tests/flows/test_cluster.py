@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from benchmarks.unattended import COMMAND, until
+from benchmarks.flow import COMMAND
+from benchmarks.unattended import until
 from revalue import load
 from revalue.flows.servers import HOST, free_port
 from revalue.simulate.adverts import Adverts

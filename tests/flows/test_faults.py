@@ -6,7 +6,8 @@ import mlflow
 import pandas as pd
 import pytest
 
-from benchmarks.unattended import COMMAND, until, webhook
+from benchmarks.flow import COMMAND
+from benchmarks.unattended import until, webhook
 from revalue import RevalueError, load
 from revalue.store.exporting import export
 from tests.servers import lacking, read_until

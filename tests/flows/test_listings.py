@@ -1,15 +1,14 @@
 """Crawl, reprice and retrain with no file, by the installed command, with real Prefect, MLflow and Chromium."""
 
 import subprocess
-import sys
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import mlflow
 import pandas as pd
 import pytest
 
+from benchmarks.flow import COMMAND
 from revalue.simulate.adverts import Adverts
 from revalue.simulate.site import TROUBLES, Site
 from revalue.store.exporting import export
@@ -23,11 +22,11 @@ def day(number):
 
 
 @pytest.fixture(scope="module")
-def story(tmp_path_factory, revalue):
+def story(tmp_path_factory, revalue, served):
     home = tmp_path_factory.mktemp("listings")
     with Site(ADVERTS, -9, "none", troubles={100: TROUBLES["hang"], 150: TROUBLES["429"]}).served() as site:
-        (home / "revalue.toml").write_text(site.settings + "\n[listings]\nfeed_retrain = true\n")
-        command = [Path(sys.executable).with_name("revalue"), "crawl", "--as-of", day(-9), "--home", home]
+        served(home, site.settings + "\n[listings]\nfeed_retrain = true\n")
+        command = [COMMAND, "crawl", "--as-of", day(-9), "--home", home]
         with subprocess.Popen(command) as killed:
             while len(site.requests) <= 100 and killed.poll() is None:
                 time.sleep(0.05)
@@ -42,6 +41,7 @@ def story(tmp_path_factory, revalue):
 
 def test_a_killed_crawl_resumes(story):
     assert story.first["counts"]["resumed"] == 99
+    assert [(run.state, run.closed) for run in story.workspace.runs.all()[:2]] == [("crashed", True), ("done", True)]
     assert story.first["changes"]["new"] == len(ADVERTS.on(-9))
 
 
@@ -82,7 +82,8 @@ def test_the_retrain_is_fed_observed_prices_only(story, revalue):
     assert sales["price"].to_dict() == listings["price"].to_dict()
 
 
-def test_crawls_made_elsewhere(tmp_path, revalue):
+def test_crawls_made_elsewhere(tmp_path, revalue, served):
+    served(tmp_path)
     for number in (-9, 0):
         ADVERTS.on(number).to_csv(tmp_path / f"{number}.csv", index=False)
     crawls = revalue("ingest", tmp_path / "0.csv", tmp_path / "-9.csv", "--listings", home=tmp_path)["crawls"]

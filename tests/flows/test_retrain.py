@@ -15,9 +15,9 @@ import pandas as pd
 import psutil
 import pytest
 
+from benchmarks.flow import COMMAND
 from revalue import load
 
-COMMAND = Path(sys.executable).with_name("revalue")
 CHAMPION = "models:/revalue@champion"
 
 
@@ -48,9 +48,14 @@ def story(tmp_path_factory, simulated, revalue):
 
 
 @pytest.fixture
-def home(story, tmp_path):
+def own_home(story, tmp_path):
     """A copy, for a test that changes it."""
     return Path(shutil.copytree(story.home, tmp_path / "home"))
+
+
+@pytest.fixture
+def home(own_home, served):
+    return served(own_home)
 
 
 def tracking(home):
@@ -134,9 +139,10 @@ def test_a_bad_file_stores_nothing_even_beside_a_good_one(story, home, revalue, 
     assert sorted((home / "tables").rglob("*")) == before
 
 
-def test_a_killed_run_leaves_the_live_model_and_no_server(story, home):
+def test_a_killed_run_leaves_the_live_model_and_no_server(story, own_home):
+    home = own_home
     with psutil.Popen([COMMAND, "retrain", story.folder / "april.csv", "--home", home], stderr=subprocess.PIPE) as run:
-        next(line for line in run.stderr if b"health checks" in line)
+        next(line for line in run.stderr if b"Validating" in line)
         servers = run.children(recursive=True)
         run.kill()
     assert servers
@@ -175,7 +181,8 @@ def test_lease_commands(story, home, revalue, tmp_path):
     assert (tmp_path / "why.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_both_uis_show_the_runs_and_commands_reuse_the_server(story, home, revalue, tmp_path):
+def test_both_uis_show_the_runs_and_commands_reuse_the_server(story, own_home, revalue, tmp_path):
+    home = own_home
     command = [COMMAND, "ui", "--prefect-port", "0", "--mlflow-port", "0", "--home", home, "--json"]
     with (
         psutil.Popen(command, stdout=subprocess.PIPE) as ui,

@@ -15,7 +15,8 @@ import mlflow
 import pandas as pd
 import pytest
 
-from benchmarks.unattended import COMMAND, until
+from benchmarks.flow import COMMAND
+from benchmarks.unattended import until
 from revalue import load
 from revalue.flows.servers import HOST
 from revalue.store.exporting import export
