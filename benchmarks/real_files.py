@@ -78,7 +78,7 @@ CASES = {
 }
 
 
-def retrained(case: Case) -> dict[str, object]:
+def retrained(case: Case) -> dict[str, float]:
     with TemporaryDirectory() as name:
         mapping, versions = Path(name, "mapping.toml"), Workspace.at(name).versions
         case.write_mapping(mapping)

@@ -105,7 +105,7 @@ def _match(headers: list[str], fields: dict[str, Field]) -> dict[str, str]:
         found = {"model": own["serial"], "trim": own["model"]}
     for field in fields.values():
         marks = _CURRENCIES if field.unit == "money" else UNITS.get(field.unit, {})
-        keys = {}
+        keys: dict[str, str] = {}
         for header in reversed(headers):
             bare = _words(_BRACKETS.sub("", header))
             keys |= {"".join(word for word in bare if word not in marks): header, "".join(bare): header}

@@ -3,7 +3,6 @@
 import io
 import re
 from pathlib import Path
-from typing import IO
 from zipfile import ZipFile
 
 import pandas as pd
@@ -68,7 +67,7 @@ def _column_number(letters: bytes) -> int:
 class Metered(io.RawIOBase):
     """A text file's unpacked bytes, which stop at the limits."""
 
-    def __init__(self, path: Path, stream: IO[bytes], packed: IO[bytes]) -> None:
+    def __init__(self, path: Path, stream: io.BufferedIOBase, packed: io.BufferedIOBase) -> None:
         self._path, self._stream, self._packed, self._size, self._line = path, stream, packed, 0, 0
 
     def readable(self) -> bool:

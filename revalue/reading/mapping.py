@@ -107,7 +107,9 @@ class Mapping(Strict):
     columns: dict[str, Source] = {}
     features: Features = Features()
     # Left out of what models and tables keep of a mapping, which a retrain's fingerprint hashes.
-    trust_units: tuple[Literal["price", "new_price", "mileage_km", "contract_rv"], ...] = Field((), exclude_if=not_)
+    trust_units: tuple[Literal["price", "new_price", "mileage_km", "contract_rv"], ...] = Field(
+        default=(), exclude_if=not_
+    )
     catalogue: Catalogue | None = Field(default=None, exclude=True)
 
     @field_validator("currency")

@@ -31,7 +31,7 @@ def _valid(decimal: str) -> str:
 
 
 def _is_number(cell: object) -> bool:
-    return isinstance(cell, float | Decimal) or (isinstance(cell, int | np.number) and abs(cell) < _LARGEST)
+    return abs(cell) < _LARGEST if isinstance(cell, int) else isinstance(cell, float | Decimal | np.integer)
 
 
 @dataclass

@@ -18,16 +18,16 @@ def check_units(tables: Tables, files: list[Checked], gated: bool) -> None:
 
     `gated` leaves all but miles to the health gate, which quarantines the file and tells someone.
     """
-    ledger, earlier = Ledger.read(tables), []
+    ledger, earlier = Ledger.read(tables), pd.DataFrame()
     for checked in files:
         delivery = checked.delivery
         rows, trusted = _sample(delivery.rows.drop(index=checked.reasons.index)), delivery.mapping.trust_units
         peers = _stored(tables, ledger, rows["date"].median(), delivery.source)
-        doubts = unit_doubts(rows, pd.concat(earlier) if earlier and peers.empty else peers, trusted)
+        doubts = unit_doubts(rows, earlier if peers.empty else peers, trusted)
         for doubt in doubts + own_doubts(rows, trusted):
             if doubt.is_miles or not gated:
                 raise InputError(f"{delivery.path}: {doubt} Nothing was stored.")
-        earlier.append(rows)
+        earlier = _sample(pd.concat([earlier, rows])) if len(earlier) else rows
 
 
 def _stored(tables: Tables, ledger: Ledger, day: pd.Timestamp, source: str) -> pd.DataFrame:

@@ -98,7 +98,8 @@ def ratio_doubts(rows: pd.DataFrame, name: str, trusted: tuple[str, ...]) -> lis
 
 
 def _money_factor(logs: pd.Series, alike: np.ndarray, years: np.ndarray, own: np.ndarray, limit: float) -> float | None:
-    for groups, most in ((alike, limit), (years + 1, max(limit, np.log(GROSS_FACTOR)))):
+    gross = max(limit, np.log(GROSS_FACTOR))
+    for groups, most in ((alike, limit), (years + 1, gross), (np.ones(len(own)), gross)):
         gaps = _gaps(logs, groups, own)[own].dropna()
         if len(gaps) >= MIN_ROWS:
             return float(np.exp(gaps.median())) if abs(gaps.median()) > most else None

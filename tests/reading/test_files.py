@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -154,3 +155,7 @@ def test_a_draft_takes_the_currency_and_units_that_cells_show(tmp_path):
     assert found == {"price": 9000, "mileage_km": 48_280.32, "age_months": 36, "engine_l": 1.598, "power_kw": 100}
     assert mapping.currency == "GBP"
     assert '["seats"]\nnumeric' in draft.text
+
+
+def test_a_workbook_of_excel_97(clean):
+    pd.testing.assert_frame_equal(rows(Path(__file__).with_name("clean.xls")), clean)
