@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.splits import DATA, ROOT
-from revalue.flows.servers import HOST, PRIVATE, Server, free_port
+from revalue.flows.servers import HOST, PRIVATE, QUIET, Server, free_port
 from revalue.store.exporting import export
 from revalue.store.workspace import Workspace
 
@@ -62,7 +62,7 @@ def revalue(*arguments: object) -> Any:
 
 @contextmanager
 def serving(health: str, program: str, *arguments: str, **environment: str) -> Iterator[int]:
-    port, environment = free_port(), environment | PRIVATE | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    port, environment = free_port(), environment | PRIVATE | QUIET | {"PATH": f"{BIN}:{os.environ['PATH']}"}
     command = [str(BIN / program), *arguments, "--port", str(port)]
     with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.DEVNULL, process_group=0) as process:
         try:
