@@ -13,6 +13,8 @@ from revalue.reading.text import header_key
 from revalue.reading.units import UNITS
 from revalue.settings.strict import OneGroup, Strict
 
+Amount = Literal["price", "new_price", "mileage_km", "contract_rv"]  # whose units are checked
+
 
 class Source(Strict):
     columns: tuple[str, ...] = Field(default=(), alias="from")  # several are summed, or joined if they are text
@@ -107,9 +109,7 @@ class Mapping(Strict):
     columns: dict[str, Source] = {}
     features: Features = Features()
     # Left out of what models and tables keep of a mapping, which a retrain's fingerprint hashes.
-    trust_units: tuple[Literal["price", "new_price", "mileage_km", "contract_rv"], ...] = Field(
-        default=(), exclude_if=not_
-    )
+    trust_units: tuple[Amount, ...] = Field(default=(), exclude_if=not_)
     catalogue: Catalogue | None = Field(default=None, exclude=True)
 
     @field_validator("currency")

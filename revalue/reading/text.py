@@ -15,6 +15,7 @@ from pandas.api.types import infer_dtype, is_list_like
 MISSING = pa.array(["", "-", "--", "—", "–", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "待查"])
 TEXT = pd.StringDtype(na_value=np.nan)
 _IGNORED_IN_NAMES = re.compile("[\\s_\u0300-\u036f-]")
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
 _NOTHING = pa.scalar(None, pa.large_string())
 
 
@@ -31,10 +32,12 @@ def distinct_text(cells: pd.Series) -> tuple[pa.Array, np.ndarray]:
         positions, found = pd.factorize(cells, use_na_sentinel=False)
         text = as_arrow(found.astype(TEXT))
     if pc.match_substring_regex(text, "[^ -~]|^ | $|  ").true_count:
-        normal = [cell and unicodedata.normalize("NFKC", cell) for cell in text.to_pylist()]
-        text = replaced(pa.array(normal, pa.large_string()), ("[\\x00\u200b\ufeff]", ""), (r"\s+", " "))
-        text = pc.utf8_trim_whitespace(text)
+        text = pa.array([cell and _tidy(cell) for cell in text.to_pylist()], pa.large_string())
     return pc.if_else(pc.is_in(pc.utf8_lower(text), MISSING), _NOTHING, text), positions
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", cell)).split())
 
 
 def as_arrow(text: pd.Series | pd.Index) -> pa.Array:

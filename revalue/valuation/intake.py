@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from revalue.fields import NEEDED_TO_VALUE, VEHICLE
 from revalue.model.published import Model
 from revalue.reading.catalogue import NewPrices
 from revalue.reading.dates import parse_day
-from revalue.reading.mapping import Mapping
+from revalue.reading.mapping import Amount, Mapping
 from revalue.reading.rows import Reading, with_all_fields
 from revalue.reading.survey import sample_step
 from revalue.reading.text import header_key
@@ -63,7 +64,7 @@ class Intake:
     def _doubts(self, reading: Reading) -> list[Doubt]:
         """Only a gross one stops the work: a fleet that drives little looks just like one whose mileage is in miles."""
         rows, trusted = reading.rows, self.mapping.trust_units
-        if len(rows) < MIN_ROWS:
+        if len(rows) < MIN_ROWS or set(trusted) >= set(get_args(Amount)):
             return []
         sample = with_all_fields(rows[:: sample_step(len(rows))], FIELDS)
         sample["date"] = sample["date"].fillna(self.as_of or self.today)

@@ -124,3 +124,8 @@ def test_a_row_of_units_is_heeded():
     assert read({"mileage_km": ["km", "5"]}).rows["mileage_km"][1] == 5
     with pytest.raises(InputError, match='unit = "miles"'):
         read({"mileage_km": ["(miles)", "5"]})
+
+
+def test_text_is_tidied_as_the_keys_of_stored_rows_need():
+    cells = [" a\u2028 b\x1f", "a\u00a0\u200bb", "\ufeff\uff41\nb", "7.0", "N/A"]
+    assert read({"trim": cells}).rows["trim"].fillna("").tolist() == ["a b", "a b", "a b", "7", ""]
