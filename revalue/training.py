@@ -87,7 +87,9 @@ def fit(screening: Screening, learners: Iterable[str] = LEARNERS) -> Pricer:
     embedding = Embedding.learn(catalogue, backbone, cars, training.seed)
     basket = favour_recent(cars[MONTH], BASKET_ROWS, training.seed)
     outlook = _outlook(screening, backbone, coarse, cars.take(basket))
-    generalist = fit_generalist(catalogue, cars.take(kept), screening.target[kept], training.seed)
+    generalist = backbone  # which the paper's recipe never asks, and which is one already if no model is named
+    if training.recipe != "paper" and catalogue.schema.has("model"):
+        generalist = fit_generalist(catalogue, cars.take(kept), screening.target[kept], training.seed)
     pricer = Pricer(training.recipe, screening.series, backbone, generalist, embedding, {}, outlook)
     return replace(pricer, trees=_trees(screening, pricer, learners))
 

@@ -141,7 +141,8 @@ class Schema(Strict):
             counts, is_bare = cars[OPTIONS].sum(axis=1), rows["equipment"].isna() & self.has_empty_lists
             cars[OPTION_COUNT] = np.where((counts > 0) | is_bare, counts.astype(float), np.nan)
             marks = combine([np.arange(len(self.options))], len(self.options)) >> np.uint64(24)
-            cars[OPTION_SET] = cars[OPTIONS] @ marks.astype(float)  # whole numbers, so the sum is exact
+            sets = cars[OPTIONS] @ marks.astype(float)  # whole numbers, so the sum is exact
+            cars[OPTION_SET] = np.where(np.isnan(cars[OPTION_COUNT]), UNKNOWN, sets)
         return cars
 
 
