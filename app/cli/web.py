@@ -1,6 +1,5 @@
 """Commands that serve the web app, and manage its accounts and tokens."""
 
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +23,6 @@ def web(
     home: Home = None,
 ) -> None:
     """Serve the web app and its API, until interrupted."""
-    _predict_on_one_thread()
     import gc
     import socket
     from contextlib import suppress
@@ -51,15 +49,6 @@ def web(
     gc.freeze()  # or a full collection stalls a quote now and then
     with suppress(KeyboardInterrupt):
         server.run([listener])
-
-
-def _predict_on_one_thread() -> None:
-    """On a busy machine, waking OpenMP's other threads takes as long as a whole quote. Jobs keep all of theirs."""
-    if "OMP_NUM_THREADS" not in os.environ:
-        os.environ["OMP_NUM_THREADS"] = "1"
-        import xgboost  # noqa: F401  # OpenMP reads the variable as it loads
-
-        del os.environ["OMP_NUM_THREADS"]
 
 
 def fill_order(order: Path, home: Home = None) -> Reply:
