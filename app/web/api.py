@@ -13,7 +13,7 @@ from fastapi.security import HTTPBearer
 
 from revalue.app.web import shapes, tables
 from revalue.app.web.history import Row, records
-from revalue.app.web.pooling import APART, stands_alone
+from revalue.app.web.pooling import TRUSTED, stands_alone
 from revalue.app.web.rendering import Money, Search
 from revalue.app.web.site import Site
 from revalue.errors import InputError
@@ -31,6 +31,7 @@ AsOf = Annotated[date | None, Query(description="The day to value on. Default: e
 Level = Annotated[float, Query(gt=0, lt=1, description="The share of prices that the range should hold.")]
 Months = Annotated[int, Query(ge=0, le=MAX_TERM_MONTHS, description="For rows with no term_months or end_date.")]
 Distance = Annotated[float, Query(ge=0, le=VEHICLE["km_per_year"].high)]
+Trusted = Annotated[bool, Query(description="Value the rows even if their numbers look to be in another unit.")]
 Scenario = Annotated[Search, Query(description="base, downside, upside, or one from revalue.toml.")]
 
 router = APIRouter(
@@ -54,7 +55,9 @@ def _is_plain(cell: Any) -> bool:
 class Batch:
     """A request's rows, and the model that answers all of them."""
 
-    def __init__(self, request: Request, body: Any, asset: Asset = "vehicle", most: int | None = None) -> None:
+    def __init__(
+        self, request: Request, body: Any, trusted: bool = False, asset: Asset = "vehicle", most: int | None = None
+    ) -> None:
         self._request, self._single = request, isinstance(body, dict)
         self._site: Site = request.app.state.site
         rows = [body] if self._single else body
@@ -69,16 +72,16 @@ class Batch:
                 if not (_is_plain(name) and _is_plain(cell)):
                     allowed = f"text of up to {MAX_TEXT:,} characters, a finite number or null"
                     raise InputError(f"Row {place + 1}, {name[:60]}: give {allowed}.")
-        self.valuer, self.rows = self._site.valuer(asset), rows
+        self.valuer, self.rows, self.mapping = self._site.valuer(asset), rows, TRUSTED if trusted else None
 
     def ask(self, method: str, **options: Any) -> list[Row]:
-        return self._ask(method, self.rows, **options) if self.rows else []
+        return self._ask(method, self.rows, mapping=self.mapping, **options) if self.rows else []
 
     def pooled(self, method: str, **options: Any) -> list[Row]:
         if len(self.rows) != 1 or not stands_alone(row := self.rows[0], self.valuer.model.pricer.schema.market):
             return self.ask(method, **options)
         kind = (id(self.valuer), method, tuple(options.items()), tuple(row))
-        return [self._site.pool.ask(kind, row, partial(self._ask, method, mapping=APART, **options))]
+        return [self._site.pool.ask(kind, row, partial(self._ask, method, mapping=TRUSTED, **options))]
 
     def _ask(self, method: str, rows: list[Row], **options: Any) -> list[Row]:
         return records(getattr(self.valuer, method)(_table(rows), **options))
@@ -97,9 +100,11 @@ def _json(content: object) -> Response:
 
 
 @router.post("/values", response_model=list[shapes.Value] | shapes.Value)
-def values(request: Request, cars: Cars, as_of: AsOf = None, level: Level = DEFAULT_LEVEL) -> Response:
+def values(
+    request: Request, cars: Cars, as_of: AsOf = None, level: Level = DEFAULT_LEVEL, trust_units: Trusted = False
+) -> Response:
     """What each car is worth. A row that cannot be valued has a null value, and a note that says why."""
-    batch = Batch(request, cars)
+    batch = Batch(request, cars, trust_units)
     return batch.answer("value", batch.pooled("value", as_of=as_of, level=level))
 
 
@@ -112,9 +117,10 @@ def forecasts(
     scenario: Scenario = "base",
     as_of: AsOf = None,
     level: Level = DEFAULT_LEVEL,
+    trust_units: Trusted = False,
 ) -> Response:
     """What each car will be worth at the end of its term."""
-    batch = Batch(request, cars)
+    batch = Batch(request, cars, trust_units)
     rows = batch.pooled("forecast", months=months, km_per_year=km_per_year, scenario=scenario, as_of=as_of, level=level)
     return batch.answer("forecast", rows)
 
@@ -130,21 +136,27 @@ def grids(
     scenario: Scenario = "base",
     as_of: AsOf = None,
     level: Level = DEFAULT_LEVEL,
+    trust_units: Trusted = False,
 ) -> Response:
     """One row for each car, term and annual mileage. The limit on rows counts these."""
     cells = len(terms) * len(km_per_year)
-    batch = Batch(request, cars, most=request.app.state.site.settings.web.max_batch_rows // cells)
+    batch = Batch(request, cars, trust_units, most=request.app.state.site.settings.web.max_batch_rows // cells)
     lease = {"terms": terms, "km_per_year": km_per_year, "rate": rate, "loan_to_value": ltv}
     return batch.answer("grid", batch.ask("grid", scenario=scenario, as_of=as_of, level=level, **lease), one_each=False)
 
 
 @router.post("/explanations", response_model=list[shapes.Explanation] | shapes.Explanation)
 def explanations(
-    request: Request, cars: Cars, months: Months | None = None, km_per_year: Distance | None = None, as_of: AsOf = None
+    request: Request,
+    cars: Cars,
+    months: Months | None = None,
+    km_per_year: Distance | None = None,
+    as_of: AsOf = None,
+    trust_units: Trusted = False,
 ) -> Response:
     """Each value as a sum of reasons, with comparable sales. With `months`, the forecast's."""
-    batch = Batch(request, cars, most=MAX_EXPLAINED)
-    options = {"months": months, "km_per_year": km_per_year, "as_of": as_of}
+    batch = Batch(request, cars, trust_units, most=MAX_EXPLAINED)
+    options = {"months": months, "km_per_year": km_per_year, "as_of": as_of, "mapping": batch.mapping}
     found = batch.valuer.explain(_table(batch.rows), **options) if batch.rows else []
     rows = records(pd.DataFrame([vars(each) | {"comparables": records(each.comparables)} for each in found]))
     return batch.answer("explanation", [given | row for given, row in zip(batch.rows, rows, strict=True)])
@@ -153,7 +165,7 @@ def explanations(
 @router.post("/batteries", response_model=list[shapes.Value] | shapes.Value)
 def batteries(request: Request, packs: Packs, as_of: AsOf = None, level: Level = DEFAULT_LEVEL) -> Response:
     """The price of each retired battery pack, with its reasons."""
-    batch = Batch(request, packs, "battery")
+    batch = Batch(request, packs, asset="battery")
     return batch.answer("battery", batch.ask("value", as_of=as_of, level=level))
 
 

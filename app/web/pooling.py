@@ -12,7 +12,7 @@ from revalue.reading.rows import all_fields
 from revalue.reading.text import header_key
 
 # A file's units are judged from its rows taken together. One car alone is never doubted, so nor are pooled ones.
-APART = Mapping(trust_units=("price", "new_price", "mileage_km", "contract_rv"))
+TRUSTED = Mapping(trust_units=("price", "new_price", "mileage_km", "contract_rv"))
 _ISO_DAY = re.compile(r"\d{4}-\d\d(-\d\d)?")
 _SPELT_ONE_WAY: dict[str, Callable[[object], object]] = {
     "number": lambda cell: type(cell) in (int, float),

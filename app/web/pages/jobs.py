@@ -17,7 +17,7 @@ router = APIRouter(prefix="/jobs")
 
 
 def _progress(site: Site, job: Job) -> dict[str, Any]:
-    step = next(filter(str.strip, reversed(site.jobs.log(job))), "Starting")
+    step = next(filter(str.strip, reversed(site.jobs.log(job))), "Starting. The first step takes some seconds.")
     share = None
     if (counted := site.jobs.folder(job) / "progress").exists():
         done, total = map(int, counted.read_text().split())

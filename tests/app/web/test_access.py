@@ -103,6 +103,14 @@ def test_a_session_ends_on_the_server(site, person):
     assert site.accounts.credential("session", old) is None
 
 
+def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(person):
+    here, there, new = person("viewer"), person("viewer"), "a brand new password"
+    assert "not your password" in here.submit("/account/password", current="wrong", password=new).text
+    assert there.is_signed_in
+    here.submit("/account/password", current=PASSWORD, password=new)
+    assert here.is_signed_in and not there.is_signed_in and there.sign_in("viewer@example.com", new).url.path == "/"
+
+
 def test_a_disabled_user_loses_sessions_and_tokens(site, person):
     viewer, admin = person("viewer"), person("admin")
     secret = re.search('id="secret">(.*?)<', viewer.submit("/account/tokens", name="mine").text)[1]
@@ -122,6 +130,8 @@ def test_registering_a_known_address_changes_and_reveals_nothing(person):
     )
     assert "Thank you" in known.text and "Thank you" in new.text and person("admin").is_signed_in
     assert "This account is waiting" in person().sign_in("n@example.com", "x" * 12).text
+    person("admin").submit("/people/decline", email="n@example.com")
+    assert "do not match" in person().sign_in("n@example.com", "x" * 12).text
     assert "needs 12 to 200" in person().submit("/register", email="m@example.com", password="short").text
 
 

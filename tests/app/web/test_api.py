@@ -66,6 +66,13 @@ def test_packs_are_priced_as_the_engine_prices_them(api, site, packs):
     assert list(found.filter(like="reason_").sum(axis=1)) == pytest.approx(list(found["value"]))
 
 
+def test_a_batch_in_another_unit_is_refused_unless_its_sender_vouches_for_it(api, rows):
+    thousands = [row | {"new_price": row["new_price"] / 1000} for row in rows]
+    for route in ("values", "forecasts", "grids", "explanations"):
+        assert "trust_units" in api.post(route, json=thousands).json()["detail"]
+        assert api.post(f"{route}?trust_units=true", json=thousands).status_code == 200
+
+
 def test_the_price_database_is_filtered_and_paged(api, site):
     table = site.workspace().versions.table("v1", "values")
     wanted = table[table["model"] == table["model"][0]]

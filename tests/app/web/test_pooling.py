@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from revalue.app.web.history import records
-from revalue.app.web.pooling import APART, Pool, stands_alone
+from revalue.app.web.pooling import TRUSTED, Pool, stands_alone
 from revalue.reading.mapping import Mapping
 
 
@@ -54,7 +54,7 @@ def test_a_pooled_car_gets_the_answer_that_it_gets_alone(valuer, cars):
     @given(st.lists(car, min_size=6, max_size=10), st.sampled_from(["value", "forecast"]))
     def check(rows, method):
         ask = getattr(valuer, method)
-        together = records(ask(pd.DataFrame(rows, dtype=object), mapping=APART))
+        together = records(ask(pd.DataFrame(rows, dtype=object), mapping=TRUSTED))
         for row, pooled in zip(rows, together, strict=True):
             assert stands_alone(row, Mapping())
             (alone,) = records(ask(pd.DataFrame([row], dtype=object)))
