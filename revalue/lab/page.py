@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from pandas.api.types import is_numeric_dtype
 
 from revalue.lab.plots import difference_plot
 from revalue.lab.splits import describe
@@ -56,14 +57,14 @@ def _svg(figure: Figure) -> bytes:
     return stream.getvalue()
 
 
+def _section(exhibit: Exhibit) -> tuple[Exhibit, pd.DataFrame | None, int, list[str]]:
+    """With its table as text and how many columns come before the numbers, or with its plots."""
+    if isinstance(table := exhibit.content, pd.DataFrame):
+        numbers = [*map(is_numeric_dtype, table.dtypes), True]
+        return exhibit, as_words(table.head(SHOWN_ROWS)), numbers.index(True), []
+    return exhibit, None, 0, [b64encode(_svg(figure)).decode() for figure in exhibit.content]
+
+
 def render(name: str, study: Study, findings: Findings, shown: list[Exhibit], run_id: str) -> str:
-    sections = [
-        (each, as_words(each.content.head(SHOWN_ROWS)), each.content.select_dtypes(exclude="number").shape[1], [])
-        if isinstance(each.content, pd.DataFrame)
-        else (each, None, 0, [b64encode(_svg(figure)).decode() for figure in each.content])
-        for each in shown
-    ]
-    split = describe(findings.windows)
-    return fill(
-        "study.html", name=name, study=study, bench=findings.bench, split=split, sections=sections, run_id=run_id
-    )
+    about = {"name": name, "study": study, "bench": findings.bench, "split": describe(findings.windows)}
+    return fill("study.html", sections=[*map(_section, shown)], run_id=run_id, **about)

@@ -36,7 +36,7 @@ def bar_plot(title: str, xlabel: str, table: pd.DataFrame) -> Figure:
     height = 0.8 / table.shape[1]
     for place, name in enumerate(table):
         axes.barh(np.arange(len(table)) - 0.4 + (place + 0.5) * height, table[name], height, label=name)
-    axes.legend(frameon=False, fontsize=8)
+    axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
