@@ -27,7 +27,8 @@ def train_candidate(workspace: Workspace, snapshot: Snapshot, version: str) -> C
     # Each of the three cleanses and fits on its own rows alone, so they can run side by side.
     with workers(workspace.settings, threads=min(workspace.settings.threads, 2)) as pool:
         choosing, before = (pool.submit(fit, {"scoped": scoped}) for fit in (fit_candidates, fit_before_window))
-        if workspace.settings.threads == 1:
+        # Past the size of the others' samples, the full fit needs the memory to itself.
+        if workspace.settings.threads == 1 or len(scoped.sales) > snapshot.context.settings.training.sample_rows:
             wait([choosing, before])
         cleansed, choice, pricer = cleanse(scoped), choosing.result(), before.result()
     tested = back_test(pricer, scoped.window, choice)
