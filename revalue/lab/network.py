@@ -137,7 +137,8 @@ class Network:
         """One for each car, or for each of its photos; with each one's car, and its photo."""
         numbers, codes, options = self.design.inputs.arrays(rows)
         codes = np.column_stack([self.design.target.names.places(rows), codes])
-        cars, photos, looks = np.arange(len(rows)), [], np.zeros((len(rows), 0))
+        cars, photos = np.arange(len(rows)), []
+        looks: np.ndarray = np.zeros((len(rows), 0))
         if self.backbone:
             cars, photos = np.repeat(cars, rows[PHOTOS].map(len)), [photo for own in rows[PHOTOS] for photo in own]
             looks = np.arange(len(photos)) if self.design.fine_tuned else self.backbone.features(photos)

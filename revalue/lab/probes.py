@@ -29,7 +29,8 @@ def importance(model: Predictor, rows: pd.DataFrame, features: list[str], seed: 
 def sweep(model: Predictor, rows: pd.DataFrame, column: str) -> pd.DataFrame:
     """Some cars' values, one a column, as one number of theirs runs over its usual range."""
     rows = _aged(rows)
-    steps = np.unique(np.linspace(*rows[column].quantile([0.02, 0.98]), STEPS))
+    low, high = rows[column].quantile([0.02, 0.98])
+    steps = np.unique(np.linspace(low, high, STEPS))
     cars = rows.iloc[:: len(rows) // SWEPT_CARS + 1]
     swept = cars.iloc[np.tile(np.arange(len(cars)), len(steps))].assign(**{column: np.repeat(steps, len(cars))})
     if column == AGE:  # an older car is of an earlier year

@@ -132,7 +132,7 @@ class Detector(Pretrained):
 def _detection_model(name: str) -> Any:
     config, renamed = AutoConfig.from_pretrained(name), None
     if config.model_type == "detr" and getattr(config.backbone_config, "backbone", None) == "resnet50":
-        config.backbone_config, renamed = ResNetConfig(out_indices=[1, 2, 3, 4]), FROM_TIMM
+        config.backbone_config, renamed = ResNetConfig.from_dict({"out_indices": [1, 2, 3, 4]}), FROM_TIMM
     model, loading = AutoModelForObjectDetection.from_pretrained(
         name, config=config, key_mapping=renamed, output_loading_info=True
     )

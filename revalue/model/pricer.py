@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from revalue.model.backbone import Backbone, Parts, total
 from revalue.model.cars import LOG_NEW_PRICE, MODEL_EFFECT, MONTH, OPTION_COUNT, OPTIONS, Cars, usual
@@ -127,7 +128,9 @@ class Pricer:
             cars = cars.changed({MODEL_EFFECT: parts["model"]})
         # Codes run from the commonest text, which stands in for an unseen one.
         columns = [np.maximum(cars[name], 0) if name in schema.levels else cars[name] for name in signs]
-        free = [points, cars[OPTION_COUNT][:, None], cars[OPTIONS].rint().toarray()] if schema.options else [points]
+        free = [points]
+        if schema.options:
+            free += [cars[OPTION_COUNT][:, None], np.rint(csr_array(cars[OPTIONS]).toarray())]
         features = np.hstack([np.column_stack(columns), *free], dtype=np.float32)
         return features, [*signs.values(), *[0] * (features.shape[1] - len(signs))]
 
