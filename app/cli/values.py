@@ -115,7 +115,7 @@ def forecast(
     home: Home = None,
 ) -> Reply:
     """Forecast each car's value at the end of its term."""
-    lease = {"months": months, "km_per_year": km_per_year, "scenario": scenario, "salvage": salvage}
+    lease: dict[str, Any] = {"months": months, "km_per_year": km_per_year, "scenario": scenario, "salvage": salvage}
     return file_to_file(
         "forecast_file", file, query, out, version, home, mapping=mapping, as_of=as_of, level=level, **lease
     )
