@@ -22,10 +22,10 @@ def simulate(
 ) -> Reply:
     """Write a simulated market's sales. Its truth is in the columns named true_..."""
     from revalue.months import label, month_of
+    from revalue.reading.dates import parse_day
     from revalue.reading.writing import write_table
     from revalue.simulate.batteries import retired_packs
     from revalue.simulate.market import Market
-    from revalue.valuation.request import parse_day
 
     check_output(out)
     first = month_of([parse_day(end, "--end")])[0] - months + 1

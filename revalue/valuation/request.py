@@ -12,7 +12,6 @@ from revalue.model.cars import AGE, MILEAGE, YEAR, age_at
 from revalue.model.equipment import UNSTATED
 from revalue.model.pricer import Pricer
 from revalue.months import add_months, elapsed
-from revalue.reading.dates import parse_day  # noqa: F401
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import Reading, all_fields, with_all_fields
 from revalue.valuation.given import bad_cells
