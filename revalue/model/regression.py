@@ -49,8 +49,7 @@ class Regression:
         self.recency = recency / recency.mean()
         self._reweigh(target - np.median(target))
         for stage in (Stage.MARKET, Stage.GROUP, Stage.MODEL):
-            design = self._up_to(stage)
-            self._reweigh(target - self._solve(design, self._coefficients, target))
+            self._reweigh(target - self._solve(self._up_to(stage), self._coefficients, target))
         self._coarse = dict(self._coefficients)
         self._share_ageing_with_year()
         self._design = Design(self._blocks)

@@ -82,13 +82,17 @@ class Design:
                 slot += 1
             slot += 1
 
-        def compressed(entries: np.ndarray) -> sparse.csr_array:
+        def compressed(entries: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
             starts = np.arange(rows + 1, dtype=np.int32) * width
             matrix = sparse.csr_array((entries.T.flatten(), columns.T.flatten(), starts), (rows, self._starts[-1]))
             matrix.eliminate_zeros()  # a value that sits on a knot needs one column, not two
             return matrix
 
-        self._products, single = compressed(products).copy(), compressed(values)
+        # Each is freed once it is used: at a million rows, these set the retrain's peak of memory.
+        self._products = compressed(products, columns).copy()
+        del products
+        single = compressed(values, columns)
+        del values, columns
         if options:
             single = sparse.hstack([single[:, : self._starts[len(blocks)]], *options], format="csr")
         layout = (single.indices, single.indptr)
