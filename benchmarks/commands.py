@@ -17,7 +17,7 @@ SIZES = {"small": 2000, "large": 30_000}
 
 def around_the_engine(*arguments: object) -> float:
     """A retrain's seconds before its scope rules and after its report: start-up, loading, validation and logging."""
-    start, moments = time.perf_counter(), {}
+    start, moments = time.perf_counter(), dict[str, float]()
     with subprocess.Popen([COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, stdout=sys.stderr, text=True) as run:
         for line in run.stderr or ():
             moments |= {mark: time.perf_counter() for mark in ("in scope", "Logging to MLflow") if mark in line}

@@ -8,15 +8,15 @@ import pandas as pd
 from benchmarks.flow import timed
 from benchmarks.splits import DATA, ROOT
 
-FILES = {"58com": "sales.csv.gz", "carvana": "*.csv.gz"}
+FILES = {"58com": "sales.csv.gz", "carvana": "auctions.csv.gz"}
 
 
 def measure(full: bool) -> pd.DataFrame:
     tables = []
-    for name, pattern in FILES.items():
+    for name, file in FILES.items():
         with TemporaryDirectory() as home:
             mapping, out = ROOT / "examples" / f"{name}.toml", Path(home, "months.csv")
-            timed("ingest", *sorted((DATA / name).glob(pattern)), "--mapping", mapping, "--home", home)
+            timed("ingest", DATA / name / file, "--mapping", mapping, "--home", home)
             timed("backtest", "--gate", "-o", out, "--home", home)
             tables.append(pd.read_csv(out).assign(set=name))
     return pd.concat(tables)

@@ -6,21 +6,10 @@ from importlib import import_module
 from benchmarks.splits import ROOT
 
 BENCHMARKS = (
-    "accuracy",
-    "flow",
-    "robustness",
-    "forecasts",
-    "simulation",
-    "crawling",
-    "repricing",
-    "stale",
-    "repricing_speed",
-    "replays",
-    "unattended",
-    "batteries",
-    "battery_speed",
-    "studies",
-    "titles",
+    *("accuracy", "flow", "robustness", "forecasts", "simulation", "replays", "unattended"),
+    *("crawling", "repricing", "stale", "repricing_speed", "titles"),
+    *("studies", "batteries", "battery_speed", "units", "real_files"),
+    *("scale", "monthly_load", "valuing_speed", "serving", "commands"),
 )
 
 

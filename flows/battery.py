@@ -1,5 +1,6 @@
 """Train the battery model, check it and publish it."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -7,15 +8,13 @@ import pandas as pd
 from revalue.battery.model import PackModel
 from revalue.battery.training import Candidate
 from revalue.flows.ingest import load_files
-from revalue.flows.retrain import Outcome, Stopped
+from revalue.flows.retrain import Made, Outcome, renew
 from revalue.flows.watching import watched
 from revalue.settings.training import Recipe
 from revalue.store.snapshot import Snapshot, take_battery_snapshot
 from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 from revalue.tasks.battery import fit_contenders, fit_winner, health_gate, log_training, prepare, report
-from revalue.tasks.cleanse import gather
-from revalue.tasks.publish import alias_champion, publish
 
 
 def train_packs(snapshot: Snapshot, version: str) -> Candidate:
@@ -29,6 +28,13 @@ def rebuilt(workspace: Workspace, record: Record) -> tuple[PackModel, pd.Series]
     return new.model, new.sample_values["value"]
 
 
+def _make_version(workspace: Workspace, snapshot: Snapshot) -> Made:
+    new = train_packs(snapshot, workspace.versions.next_name)
+    evidence, checks, quarantined = health_gate(workspace, snapshot, new)
+    draft = report(workspace, snapshot, evidence, checks)
+    return draft, log_training(workspace, draft, new), quarantined
+
+
 @watched
 def train_batteries(
     home: Path,
@@ -38,18 +44,4 @@ def train_batteries(
     recipe: Recipe | None = None,
 ) -> Outcome:
     workspace = Workspace.at(home, "battery")
-    with workspace.writing():
-        loaded = load_files(workspace, files, mapping, as_of)
-        snapshot = gather(workspace, recipe)
-        if workspace.versions.has_judged(snapshot.fingerprint):
-            alias_champion(workspace)
-            return Outcome(loaded)
-        new = train_packs(snapshot, workspace.versions.next_name)
-        evidence, checks, quarantined = health_gate(workspace, snapshot, new)
-        record = log_training(workspace, draft := report(workspace, snapshot, evidence, checks), new)
-        publish(workspace, draft.folder, record)
-        alias_champion(workspace)
-    outcome = Outcome(loaded, record, quarantined)
-    if record.status != "passed":
-        raise Stopped(outcome, record)
-    return outcome
+    return renew(workspace, partial(load_files, workspace, files, mapping, as_of), recipe, _make_version)

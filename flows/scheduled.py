@@ -78,7 +78,7 @@ def scheduled_reprice(home: Path) -> None:
     unwrap(reprice.fn)(home)
 
 
-JOBS = {
+JOBS: dict[str, Flow[..., object]] = {
     "retrain": scheduled_retrain,
     "train batteries": scheduled_train_batteries,
     "crawl": scheduled_crawl,

@@ -75,7 +75,7 @@ def _deploy(workspace: Workspace, runner: Runner, job: str) -> UUID:
         entrypoint_type=EntrypointType.MODULE_PATH,
         version=workspace.id,
     )
-    return runner.add_deployment(deployment)  # type: ignore[arg-type, return-value]
+    return runner.add_deployment(deployment)  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Watch:
             return
         waiting = flow_runs([StateType.SCHEDULED], deployment_id=own, expected_start_time={"before_": now})
         with get_client(sync_client=True) as client:
-            for run in [run for run in waiting if run.auto_scheduled and run.expected_start_time < due]:
+            for run in [run for run in waiting if run.auto_scheduled and (run.expected_start_time or now) < due]:
                 client.set_flow_run_state(run.id, Cancelled(message="A later run stands for this missed one."))
             attempts = flow_runs(None, deployment_id=own, expected_start_time={"after_": due, "before_": now})
             if len(attempts) < MAX_ATTEMPTS and all(map(self._has_failed, attempts)):

@@ -44,7 +44,7 @@ def watched(work: Callable[Given, Result]) -> Flow[Given, Result]:
                 ending["state"] = "nothing new"
             return result
 
-    return flow(run, flow_run_name="{name}" if "name" in signature(work).parameters else None)
+    return flow(flow_run_name="{name}" if "name" in signature(work).parameters else None)(run)
 
 
 @contextmanager

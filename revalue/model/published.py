@@ -21,7 +21,7 @@ from revalue.model.trees import LEARNERS
 from revalue.settings.strict import Strict
 from revalue.settings.training import Recipe
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks only what has a default, so it loads as it is
 
 
 class Manifest(Strict):

@@ -51,7 +51,7 @@ class Inbox:
 
     def settled(self) -> list[Path]:
         """Waits for files that are still arriving, rather than leave them for a month."""
-        deadline, reported = time.monotonic() + MAX_WAIT_SECONDS, set()
+        deadline, reported = time.monotonic() + MAX_WAIT_SECONDS, set[Path]()
         while True:
             files = self.files()
             arriving = set(filter(self._is_arriving, files))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from revalue.store.tables import Tables
     from revalue.store.versions import Versions
 
-FORMAT = 1
+FORMAT = 2
 LOCK_WAIT_SECONDS = 3600
 log = logging.getLogger(__name__)
 
@@ -40,22 +40,28 @@ class Workspace:
         workspace = cls(Path(home or os.environ.get("REVALUE_HOME") or "revalue-home").expanduser().resolve(), asset)
         if workspace.home.is_file():
             raise InputError(f"{workspace.home} is a file. Give a folder as --home.")
-        marker = workspace.home / "format"
-        if marker.exists() and (found := int(marker.read_text() or FORMAT)) > FORMAT:
+        if (found := workspace._format) > FORMAT:
             raise RevalueError(f"{workspace.home} has format {found}; this release reads {FORMAT}. Upgrade revalue.")
         return workspace
 
     def create(self) -> None:
         self.home.mkdir(parents=True, exist_ok=True)
         first_files = {
-            "format": f"{FORMAT}\n",
             "id": f"{uuid.uuid4().hex}\n",
             "revalue.toml": files(__package__).joinpath("revalue.toml").read_text(),
         }
-        for name, text in first_files.items():
-            if not (self.home / name).exists():
-                with explaining_a_full_disk(self.home):
+        with explaining_a_full_disk(self.home):
+            # Format 1 needs no change. But its release would misread what is written now, so it must refuse.
+            if self._format != FORMAT:
+                write_text(self.home / "format", f"{FORMAT}\n")
+            for name, text in first_files.items():
+                if not (self.home / name).exists():
                     write_text(self.home / name, text)
+
+    @property
+    def _format(self) -> int:
+        marker = self.home / "format"
+        return int(marker.read_text() or 0) if marker.exists() else 0
 
     @cached_property
     def settings(self) -> Settings:
@@ -69,6 +75,7 @@ class Workspace:
     @property
     def id(self) -> str:
         """Tells this workspace's runs and models from others' on a shared server, wherever its folder moves."""
+        self.create()
         return (self.home / "id").read_text().strip()
 
     @property
