@@ -3,6 +3,7 @@
 import logging
 from inspect import unwrap
 from pathlib import Path
+from typing import Any
 
 from prefect import Flow
 from prefect.deployments import run_deployment
@@ -78,7 +79,7 @@ def scheduled_reprice(home: Path) -> None:
     unwrap(reprice.fn)(home)
 
 
-JOBS: dict[str, Flow[..., object]] = {
+JOBS: dict[str, Flow[..., Any]] = {
     "retrain": scheduled_retrain,
     "train batteries": scheduled_train_batteries,
     "crawl": scheduled_crawl,

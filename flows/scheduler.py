@@ -75,7 +75,7 @@ def _deploy(workspace: Workspace, runner: Runner, job: str) -> UUID:
         entrypoint_type=EntrypointType.MODULE_PATH,
         version=workspace.id,
     )
-    return runner.add_deployment(deployment)  # type: ignore[return-value]
+    return runner.add_deployment(deployment)  # type: ignore[arg-type, return-value]
 
 
 @dataclass(frozen=True)
