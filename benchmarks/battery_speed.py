@@ -10,11 +10,14 @@ from revalue.battery.contenders import BDAE, GWO_SVR
 from revalue.battery.gate import Evidence, judge
 from revalue.health.metrics import metrics
 
+PAPER_PACKS = 2000  # the paper's search grows with their square
+
 
 def measure(full: bool) -> pd.DataFrame:
     trained(simulated(200, 0)[0], epochs=1, iterations=1)  # so that no run pays for imports
     rows = []
-    for packs, recipe in [(PACKS, "default"), (10 * PACKS, "default"), *[(PACKS, "paper")] * full]:
+    side_by_side = [(PAPER_PACKS, "default"), (PAPER_PACKS, "paper")] * full
+    for packs, recipe in [*side_by_side, (PACKS, "default"), (10 * PACKS, "default")]:
         train, test = simulated(packs, 0)
         with threadpool_limits(1):
             start = time.process_time()
