@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from revalue.flows.servers import HOST
+from revalue.flows.environment import HOST
 
 SETTLE_SECONDS = 0.5
 

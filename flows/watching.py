@@ -53,37 +53,38 @@ def _watching(workspace: Workspace, job: str) -> Iterator[dict[str, object]]:
     os.environ["MLFLOW_RUN_CONTEXT"] = json.dumps({"prefect_flow_run": run.id})  # tags every MLflow run
     ending: dict[str, object] = {"state": "done", "closed": True}
     workspace.create()
-    try:
-        with workspace.runs.living(run):
-            try:
-                with explaining_a_full_disk(workspace.home), explaining_prefect():
-                    tell(workspace)  # of a crash, before this run's success hides it
-                    close_dead_runs(workspace)
-                    yield ending
-            except BaseException as error:
-                at_the_keyboard = isinstance(error, InputError | KeyboardInterrupt) and not run.scheduled
-                state = "stopped" if isinstance(error, Halted) else "declined" if at_the_keyboard else "failed"
-                message = str(error) if isinstance(error, RevalueError) else f"{type(error).__name__}: {error}"
-                ending = {"state": state, "message": message, "closed": state != "failed"}
-                raise
-            finally:
-                with suppress(OSError):  # on a full disk, the run's own error says more
-                    workspace.runs.note(run, ended=now(), **ending)
-    finally:
-        tell(workspace)
+    with workspace.runs.living(run):
+        try:
+            with explaining_a_full_disk(workspace.home), explaining_prefect():
+                tell(workspace)  # of a crash, before this run's success hides it
+                close_dead_runs(workspace)
+                yield ending
+        except BaseException as error:
+            at_the_keyboard = isinstance(error, InputError | KeyboardInterrupt) and not run.scheduled
+            state = "stopped" if isinstance(error, Halted) else "declined" if at_the_keyboard else "failed"
+            message = str(error) if isinstance(error, RevalueError) else f"{type(error).__name__}: {error}"
+            ending = {"state": state, "message": message, "closed": state != "failed"}
+            raise
+        finally:
+            with suppress(OSError):  # on a full disk, the run's own error says more
+                workspace.runs.note(run, ended=now(), **ending)
+            tell(workspace)
 
 
 def close_dead_runs(workspace: Workspace) -> None:
     """A killed process leaves its runs Running in Prefect and MLflow, and so does one that lost its servers."""
-    runs = workspace.runs
-    dead = [run for run in runs.all() if run.state != "running" and not run.closed]
+    runs, noted = workspace.runs, workspace.runs.all()
+    dead = [run for run in noted if not (run.closed or runs.is_alive(run.id)) and run.state != "running"]
     ids = [UUID(run.id) for run in dead]
     if not workspace.settings.servers.prefect:  # then every run on the server is this workspace's
-        long_ago = datetime.now(UTC) - JUST_STARTED
+        known, long_ago = {run.id for run in noted}, datetime.now(UTC) - JUST_STARTED
         ids += [
             run.id
             for run in flow_runs(UNDER_WAY)
-            if run.state and run.state.timestamp < long_ago and not (run.deployment_id and run.state.is_pending())
+            if str(run.id) not in known
+            and run.state
+            and run.state.timestamp < long_ago
+            and not (run.deployment_id and run.state.is_pending())
         ]
     if ids:
         mark_crashed(workspace, flow_runs(UNDER_WAY, id=filters.FlowRunFilterId(any_=ids)))

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def connecting(address: str) -> Iterator[None]:
     if not find_spec("prefect_dask"):
-        raise InputError('servers.dask needs the cluster extra: pip install ".[cluster]".')
+        raise InputError('servers.dask needs the cluster extra: pip install "revalue[cluster]".')
     try:
         yield
     except OSError as error:

@@ -11,7 +11,8 @@ from hypothesis import settings
 from benchmarks.flow import COMMAND
 from benchmarks.product import context, published, typed
 from benchmarks.splits import DATA
-from revalue.flows.servers import HOST, PRIVATE, Server, free_port
+from revalue.flows.environment import HOST, PRIVATE
+from revalue.flows.servers import Server, free_port
 from revalue.reading.mapping import Features
 from revalue.simulate.market import Market
 from revalue.store.workspace import Workspace

@@ -15,7 +15,8 @@ import psutil
 import pytest
 from aiosmtpd.controller import Controller
 
-from revalue.flows.servers import HOST, free_port
+from revalue.flows.environment import HOST
+from revalue.flows.servers import free_port
 
 POSTGRES_USER = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 

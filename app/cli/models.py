@@ -156,7 +156,7 @@ def rollback(reason: Reason = "", asset: Asset = "vehicle", home: Home = None) -
 
 
 def _changed(workspace: "Workspace", change: "Change") -> Reply:
-    from revalue.flows.servers import configure
+    from revalue.flows.environment import configure
     from revalue.operations.alerts import tell
 
     try:

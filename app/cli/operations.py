@@ -74,7 +74,7 @@ def schedule(
     from filelock import FileLock
 
     from revalue.crawl.sources import choose
-    from revalue.flows import servers
+    from revalue.flows import environment, servers
     from revalue.operations.inbox import Inbox
     from revalue.operations.needs import when
     from revalue.operations.timetable import TRAINING_JOBS, Timetable
@@ -90,7 +90,7 @@ def schedule(
         raise InputError("`revalue ui` is serving this workspace. Stop it, start this, then start it again.")
     workspace.create()
     inbox.mkdir(parents=True, exist_ok=True)
-    servers.configure(workspace)
+    environment.configure(workspace)
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         if is_first := not timetable.is_served:
@@ -120,7 +120,7 @@ def schedule(
 
 def ui(show: Callable[[Reply], None], prefect_port: Port = 4200, mlflow_port: Port = 5000, home: Home = None) -> None:
     """Serve Prefect's and MLflow's UIs on loopback, until interrupted."""
-    from revalue.flows import servers
+    from revalue.flows import environment, servers
     from revalue.store.moving import follow_move
     from revalue.store.workspace import Workspace
 
@@ -128,7 +128,7 @@ def ui(show: Callable[[Reply], None], prefect_port: Port = 4200, mlflow_port: Po
     workspace.create()
     if (url := servers.links(workspace).get("mlflow")) and not workspace.settings.servers.mlflow:
         raise InputError(f"`revalue ui` is already serving this workspace; MLflow is at {url}.")
-    servers.configure(workspace)
+    environment.configure(workspace)
     follow_move(workspace)
     log.info("Starting Prefect and MLflow")
     with (
@@ -192,7 +192,7 @@ def prune(
     home: Home = None,
 ) -> Reply:
     """Delete old versions' models and replaced table files. `rebuild` brings a model back."""
-    from revalue.flows.servers import configure
+    from revalue.flows.environment import configure
     from revalue.operations import pruning
     from revalue.store.workspace import Workspace
 

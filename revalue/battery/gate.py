@@ -35,9 +35,12 @@ class Evidence:
     def live_error(self) -> LiveError | None:
         if self.live is None:
             return None
-        packs, model = self.candidate.sales.packs, self.live.model
-        later = packs[self.is_new & (model.months_ahead(packs) > 0)]
-        return LiveError.of(model.version, scored(later, model.appraise(later))) if len(later) else None
+        return live_error(self.live.model, self.candidate.sales.packs[self.is_new])
+
+
+def live_error(model: PackModel, packs: pd.DataFrame) -> LiveError | None:
+    later = packs[model.months_ahead(packs) > 0]
+    return LiveError.of(model.version, scored(later, model.appraise(later))) if len(later) else None
 
 
 def judge(evidence: Evidence) -> tuple[list[Check], list[arrivals.Blame]]:

@@ -72,9 +72,15 @@ def _since_training(workspace: Workspace, ledger: Ledger, live: Record | None) -
     ]
     if not later or (rows := current(counted(workspace.tables, ledger, "sales", batch=later))).empty:
         return None, last_sale
-    last_sale = max(last_sale, rows["date"].max().date())
-    if workspace.asset != "vehicle" or workspace.versions.damage(live.version):
+    last_sale = max([last_sale, *rows["date"].dropna().nlargest(1).dt.date])
+    if workspace.versions.damage(live.version):
         return None, last_sale
+    if workspace.asset == "battery":
+        from revalue.battery import gate, packs
+        from revalue.store.snapshot import battery_series
+
+        priced = packs.with_market(with_features(rows, ledger.market.features), battery_series(workspace))
+        return gate.live_error(gate.PackModel.load(workspace.versions.intact(live.version)), priced), last_sale
     model = workspace.versions.model(live.version)
     sales = with_features(rows, model.pricer.schema.market.features)
     return live_error(model, sales.drop(index=out_of_scope(sales, workspace.settings.scope).index)), last_sale

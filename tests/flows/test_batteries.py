@@ -35,6 +35,8 @@ def test_packs_go_from_a_file_through_the_gate_to_prices(served, revalue, tmp_pa
 
     refusal = revalue("battery", "train", files[1], home=home, expect=3)
     assert (refusal["live"], Ledger.read(workspace.tables).find("new.csv").state) == ("v1", "quarantined")
+    revalue("reinstate", "new.csv", "--asset", "battery", home=home)
+    assert revalue("status", "--asset", "battery", home=home)["live_error"]["bias"] < -0.9
     (workspace.versions.intact("v1") / "manifest.json").unlink()
     assert revalue("rebuild", "v1", "--asset", "battery", home=home)["restored"]
     assert load(home, asset="battery").value(files[1])["value"].tolist() == values

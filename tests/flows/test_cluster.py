@@ -12,7 +12,8 @@ from distributed import Client
 from benchmarks.flow import COMMAND
 from benchmarks.unattended import until
 from revalue import load
-from revalue.flows.servers import HOST, free_port
+from revalue.flows.environment import HOST
+from revalue.flows.servers import free_port
 from revalue.simulate.adverts import Adverts
 from revalue.simulate.site import Site
 from revalue.store.exporting import export

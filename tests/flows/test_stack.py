@@ -18,7 +18,7 @@ import pytest
 from benchmarks.flow import COMMAND
 from benchmarks.unattended import until
 from revalue import load
-from revalue.flows.servers import HOST
+from revalue.flows.environment import HOST
 from revalue.store.exporting import export
 from revalue.store.workspace import Workspace
 from tests.servers import Postgres, lacking, read_until, running

@@ -18,7 +18,8 @@ from revalue.app.web.database import ROLES
 from revalue.app.web.main import create_app
 from revalue.app.web.site import Site
 from revalue.fields import BATTERY
-from revalue.flows.servers import HOST, free_port
+from revalue.flows.environment import HOST
+from revalue.flows.servers import free_port
 from revalue.health.checks import Check
 from revalue.reading.delivery import Checked, read_sales
 from revalue.reading.mapping import Mapping

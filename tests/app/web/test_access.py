@@ -17,7 +17,7 @@ from revalue import InputError
 from revalue.app.web.database import ROLES, Base
 from revalue.app.web.main import create_app
 from revalue.app.web.site import Site
-from revalue.flows.servers import HOST
+from revalue.flows.environment import HOST
 from revalue.store.workspace import Workspace
 from tests.app.web.conftest import PASSWORD
 from tests.servers import mailbox

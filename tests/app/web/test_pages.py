@@ -12,7 +12,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from revalue import load
 from revalue.crawl.browser import FLAGS, find
-from revalue.flows.servers import HOST
+from revalue.flows.environment import HOST
 from revalue.settings.listings import Crawling
 from revalue.store.exporting import export
 from revalue.store.ledger import Ledger
