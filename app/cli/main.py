@@ -5,12 +5,12 @@ import os
 
 import typer
 
-from revalue.app.cli import batteries, data, listings, models, operations, simulate, studies, values, web
+from revalue.app.cli import batteries, data, leases, listings, models, operations, simulate, studies, values, web
 from revalue.app.cli.common import as_command
 
 COMMANDS = {
     "Train": (data.init, data.ingest, models.retrain, models.backtest, studies.study),
-    "Value": (values.value, values.forecast, values.explain, values.grid, values.portfolio, values.adjust),
+    "Value": (values.value, values.forecast, values.explain, leases.grid, leases.portfolio, leases.adjust),
     "Listings": (listings.crawl, listings.reprice),
     "Operate": (
         operations.status,

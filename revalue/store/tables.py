@@ -81,7 +81,7 @@ class Tables:
                 # Only through a buffer does Arrow hand Delta's client the plain bytes that it needs.
                 with ours.open_input_stream(name) as source, theirs.open_output_stream(name, None, 2 * PIECE) as copy:
                     shutil.copyfileobj(source, copy, PIECE)
-            if names and _files(target)[1] != names:
+            if names and _files(target)[1] != _files(str(self.root))[1]:
                 raise RevalueError(f"The copy of the tables at {target} is not whole, so it is not used. Try again.")
 
     def _open(self, name: str, at: int | None = None) -> DeltaTable | None:
