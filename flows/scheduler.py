@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.states import Cancelled
 from prefect.types.entrypoint import EntrypointType
+from prefect.utilities.services import ServiceErrorThresholdExceeded
 
 from revalue.errors import InputError, RevalueError
 from revalue.flows.scheduled import JOBS
@@ -35,23 +37,43 @@ def serve(workspace: Workspace, server: Server, ready: Callable[[], None]) -> No
     """Until interrupted. One run at a time; the schedules stay on when it stops, so that a missed run shows."""
     # Each run is a new process. It should log as a service does, and import nothing from the current folder.
     os.environ |= {"PYTHONSAFEPATH": "1", "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO"}
+    runner, watch = _set_up(workspace)
+    ready()
+    while asyncio.run(_loses_its_server(runner, watch, server)):
+        log.warning("Prefect cannot be reached. Waiting for it to return.")
+        while not watch.look():
+            _check_own_server(server)
+            time.sleep(workspace.settings.schedule.watch_seconds)
+        runner, watch = _set_up(workspace)
+
+
+def _set_up(workspace: Workspace) -> tuple[Runner, "Watch"]:
     poll = min(POLL_SECONDS, workspace.settings.schedule.watch_seconds)
     runner = Runner(limit=1, pause_on_shutdown=False, query_seconds=poll, prefetch_seconds=poll)
     watch = Watch(workspace, {job: _deploy(workspace, runner, job) for job in JOBS})
     Timetable(workspace).record(datetime.now(UTC))
     mark_crashed(workspace, flow_runs(UNDER_WAY, deployment_id={"any_": list(watch.deployments.values())}))
     watch.look()
-    ready()
+    return runner, watch
 
-    async def both() -> None:
-        running = asyncio.create_task(runner.start())
-        while not (await asyncio.wait([running], timeout=workspace.settings.schedule.watch_seconds))[0]:
-            if server.stopped:
-                raise RevalueError(f"The Prefect server stopped. See {server.log}.")
-            await asyncio.to_thread(watch.look)
-        running.result()
 
-    asyncio.run(both())
+async def _loses_its_server(runner: Runner, watch: "Watch", server: Server) -> bool:
+    """Runs until then, or until it is told to stop."""
+    running = asyncio.create_task(runner.start())
+    while not (await asyncio.wait([running], timeout=watch.workspace.settings.schedule.watch_seconds))[0]:
+        _check_own_server(server)
+        await asyncio.to_thread(watch.look)
+    error = running.exception()
+    if isinstance(error, ExceptionGroup) and error.subgroup(ServiceErrorThresholdExceeded):
+        return True
+    running.result()
+    return False
+
+
+def _check_own_server(server: Server) -> None:
+    """An outside server may return. The scheduler's own will not, until a service manager starts both again."""
+    if server.stopped:
+        raise RevalueError(f"The Prefect server stopped. See {server.log}.")
 
 
 def start_now(workspace: Workspace, job: str) -> str:
@@ -83,17 +105,20 @@ class Watch:
     workspace: Workspace
     deployments: dict[str, UUID]
 
-    def look(self) -> None:
-        """The heartbeat stops when the scheduler cannot do its work, not only when it is dead."""
+    def look(self) -> bool:
+        """Whether the scheduler can do its work. The heartbeat stops when it cannot, not only when it is dead."""
         try:
+            flow_runs(UNDER_WAY)
             close_dead_runs(self.workspace)
             for job in Timetable(self.workspace).jobs:
                 self._run_once_if_due(job)
         except (httpx.HTTPError, PrefectException, RevalueError, OSError) as error:
             log.warning("The schedules cannot be checked: %s", error)
-        else:
-            ping_heartbeat()
-        tell(self.workspace)
+            return False
+        finally:
+            tell(self.workspace)
+        ping_heartbeat()
+        return True
 
     def _run_once_if_due(self, job: Job) -> None:
         """However many times were missed. A run that crashed or failed is tried again."""

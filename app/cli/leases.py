@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from revalue.app.cli.common import Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
-from revalue.app.cli.values import AsOf, KmPerYear, Level, Scenario, Version, open_valuer
+from revalue.app.cli.values import AsOf, KmPerYear, Level, Scenario, Version, open_valuer, written
 from revalue.errors import InputError
 
 
@@ -44,6 +44,13 @@ def grid(
         matrix = table.pivot(index="term_months", columns="km_per_year", values="value")
         preview = as_text(matrix.rename(columns="{:,.0f} km a year".format).rename_axis(columns=None).reset_index())
     return written(table, out, valuer.model.version, preview)
+
+
+def _whole_numbers(option: str, text: str) -> list[int]:
+    try:
+        return list(dict.fromkeys(int(word) for word in text.split(",")))
+    except ValueError:
+        raise InputError(f"{option}: cannot read '{text}'. Give whole numbers with commas between.") from None
 
 
 def portfolio(

@@ -121,13 +121,6 @@ def forecast(
     )
 
 
-def _whole_numbers(option: str, text: str) -> list[int]:
-    try:
-        return list(dict.fromkeys(int(word) for word in text.split(",")))
-    except ValueError:
-        raise InputError(f"{option}: cannot read '{text}'. Give whole numbers with commas between.") from None
-
-
 def explain(
     file: Path,
     row: Annotated[list[int] | None, typer.Option(help="Only this car, counting from 1. May be repeated.")] = None,

@@ -45,7 +45,7 @@ def free_ports():
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, trained_home):
-    """Only hosts, ports and the containers' paths are changed. The workspace starts with two local versions."""
+    """Only hosts, ports, paths and the scheduler's pace are changed. The workspace starts with two local versions."""
     folder = tmp_path_factory.mktemp("stack")
     subprocess.run([DOCKER / "passwords.sh", folder / ".env"], check=True)
     secrets = dict(line.split("=") for line in (folder / ".env").read_text().split())
@@ -86,6 +86,7 @@ def stack(tmp_path_factory, trained_home):
         for name, process in {name: start(name) for name in SERVICES}.items():
             wait_for(name, process)
         assert start("bucket").wait() == 0, (folder / "bucket.log").read_text()
+        stack["configs"]["settings"]["content"] += "[schedule]\nwatch_seconds = 2\n"
         for name in ("scheduler", "web"):
             wait_for(name, start(name))
         for name, value in service("scheduler").environment.items():
@@ -132,6 +133,7 @@ def test_settings_alone_move_the_workspace_and_it_outlives_its_database(stack, m
     assert workspace.versions.names == ["v1", "v2"] and load(home).value(cars)["value"].notna().all()
     assert "failed" in revalue("status", home=home, expect=4)["needs_a_person"][0]
 
+    until(lambda: "Waiting for it to return" in (stack.folder / "scheduler.log").read_text())
     stack.postgres.start()
     (started,) = revalue("schedule", "--now", home=home)["started"]
     (run,) = until(lambda: [run for run in workspace.runs.all() if run.id == started and run.ended])
