@@ -28,6 +28,7 @@ lint: .venv/extras
 	cd $(STAGE) && ../../$(BIN)/mypy --cache-dir ../mypy -p revalue -p benchmarks
 	cd $(STAGE) && ../../$(BIN)/lint-imports --no-cache --no-logo
 
+# Two files at a time, in the order of their names, which starts the slow ones first.
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 

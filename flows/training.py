@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
 from prefect.futures import wait
 
 from revalue.flows.workers import workers
@@ -30,6 +31,7 @@ def train_candidate(workspace: Workspace, snapshot: Snapshot, version: str) -> C
         # Past the size of the others' samples, the full fit needs the memory to itself.
         if workspace.settings.threads == 1 or len(scoped.sales) > snapshot.context.settings.training.sample_rows:
             wait([choosing, before])
+            pa.default_memory_pool().release_unused()
         cleansed, choice, pricer = cleanse(scoped), choosing.result(), before.result()
     tested = back_test(pricer, scoped.window, choice)
     return Candidate(fit_winner(cleansed, choice, tested, version), cleansed, choice, tested)

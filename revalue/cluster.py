@@ -47,8 +47,11 @@ def spread(address: str, work: Callable[[Piece], Result], pieces: Iterable[Piece
         return
     with ExitStack() as stack:
         with connecting(address):
+            from dask import config
             from distributed import Client
 
+            # A piece travels inside its task, so that it is not lost with a worker. Dask would advise against it.
+            stack.enter_context(config.set({"distributed.admin.large-graph-warning-threshold": "10GB"}))
             client = stack.enter_context(Client(address, set_as_default=False))
             workers = count_workers(client)
         # As a task and not by `scatter`, so that the scheduler can make it again if its worker dies.

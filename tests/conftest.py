@@ -6,6 +6,7 @@ import sys
 
 import httpx
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from benchmarks.flow import COMMAND
@@ -123,13 +124,17 @@ def monthly_files(simulated, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained_home(monthly_files, served, revalue, tmp_path_factory):
-    home = served(tmp_path_factory.mktemp("trained"))
-    for file in monthly_files[:2]:
-        revalue("retrain", file, home=home)
+    """Made once for all of pytest's worker processes."""
+    own = tmp_path_factory.getbasetemp()
+    home = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained"
+    with FileLock(home.with_suffix(".lock")):
+        if not home.exists():
+            for file in monthly_files[:2]:
+                revalue("retrain", file, home=served(home))
     return home
 
 
 @pytest.fixture
-def trained(trained_home, tmp_path):
+def trained(trained_home, served, tmp_path):
     """A copy of a workspace in which v2 is live, and knows the first two of `monthly_files`."""
-    return Workspace.at(shutil.copytree(trained_home, tmp_path / "trained"))
+    return Workspace.at(served(shutil.copytree(trained_home, tmp_path / "trained")))

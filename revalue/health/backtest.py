@@ -87,6 +87,7 @@ def choose(sales: pd.DataFrame, context: Context) -> Choice:
     shares = models.map(models.value_counts(normalize=True))
     withheld = (models % 10 == 0) & (shares < 0.02) & (models.nunique() >= MIN_MODELS_TO_WITHHOLD)
     pricer = train(sampled(window.train[~withheld], context), context)
+    window = replace(window, train=window.train.take([]))  # the trials outlive this copy of nearly every sale
     candidates = {name: [name] for name in pricer.trees}
     if len(candidates) > 1:
         candidates["blend"] = list(pricer.trees)

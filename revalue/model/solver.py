@@ -53,7 +53,9 @@ def lay_out(terms: Sequence[Term], cars: Cars) -> list[Block]:
         stiffness, pull = (gaps**-2, 0.1) if count == 2 else (1 / gaps, 1.0)
         mass = np.bincount(below + (share > 0.5), minlength=count) / cars.size
         diagonal = np.r_[stiffness, 0] + np.r_[0, stiffness] + pull * mass
-        blocks.append(Block(term, keys, groups, below, share.astype(np.float32), diagonal, np.r_[-stiffness, 0]))
+        blocks.append(
+            Block(term, keys, groups, below.astype(np.int16), share.astype(np.float32), diagonal, np.r_[-stiffness, 0])
+        )
     return blocks
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 ROOT = Path(__file__).parents[2]
 
 
-def test_a_wheel_retrains_on_real_sales_for_two_months(data, tmp_path):
+def test_a_wheel_retrains_on_real_sales_for_two_months(data, served, tmp_path):
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
 
@@ -37,10 +37,15 @@ def test_a_wheel_retrains_on_real_sales_for_two_months(data, tmp_path):
     (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert run(python, "-c", "import revalue.flows as flows; print(flows.__file__)").startswith(str(tmp_path / "env"))
 
-    sales, mapping = pd.read_csv(data / "58com" / "sales.csv.gz", dtype=str), ROOT / "examples" / "58com.toml"
+    sales, mapping = pd.read_csv(data / "58com" / "sales.csv.gz", dtype=str)[::2], ROOT / "examples" / "58com.toml"
+    served(tmp_path / "revalue-home")
     july = sales["tradeTime"] >= "2021-07"
     sales[~july].to_csv(tmp_path / "history.csv", index=False)
     sales[july].to_csv(tmp_path / "july.csv", index=False)
+    package = next(tmp_path.glob("env/lib/*/site-packages/revalue"))
+    sources = [file for name in ("app", "flows", "revalue", "tasks") for file in (ROOT / name).rglob("*.*")]
+    shipped = [str(file.relative_to(ROOT)).removeprefix("revalue/") for file in sources if file.suffix != ".pyc"]
+    assert [name for name in shipped if not (package / name).exists()] == []
     assert "v1 is live" in run(revalue, "retrain", "history.csv", "--mapping", mapping)
     run(revalue, "value", "july.csv", "-o", "values.csv", "--mapping", mapping)
     found = pd.read_csv(tmp_path / "values.csv")
