@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,10 +37,10 @@ def commands(folder: Path, rows: int) -> dict[str, float]:
     sales[is_last].to_csv(month, index=False)
     sales.assign(term_months=24, contract_rv=sales["new_price"] * 0.3).drop(columns="date").to_csv(book, index=False)
     ui = [COMMAND, "ui", "--prefect-port", "0", "--mlflow-port", "0", "--json", *home]
-    with subprocess.Popen(list(map(str, ui)), stdout=subprocess.PIPE) as servers:
+    with subprocess.Popen(list(map(str, ui)), stdout=subprocess.PIPE) as servers, ExitStack() as ending:
+        ending.callback(servers.terminate)
         assert servers.stdout and servers.stdout.readline()
         work: dict[str, tuple[object, ...]] = {
-            "--help": (),
             "init": (history,),
             "ingest": (history,),
             "retrain": (),
@@ -54,11 +55,11 @@ def commands(folder: Path, rows: int) -> dict[str, float]:
             "rebuild": ("v1",),
             "backup": ("-o", folder / "backup.tar"),
         }
-        found = {name: timed(name, *options, *home)["seconds"] for name, options in work.items()}
+        found = {"--help": timed("--help")["seconds"]}
+        found |= {name: timed(name, *options, *home)["seconds"] for name, options in work.items()}
         found["retrain, around the engine"] = around_the_engine("retrain", month, *home)
         work = {"rollback": (), "promote": ("v2",), "prune": (), "withdraw": (month,), "reinstate": (month,)}
         found |= {name: timed(name, *options, *home)["seconds"] for name, options in work.items()}
-        servers.terminate()
     return found
 
 

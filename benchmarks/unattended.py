@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -103,7 +103,7 @@ def _new_run(workspace: Workspace, known: set[str], finished: bool) -> Run | Non
 def measure(full: bool) -> pd.DataFrame:
     random, files, rows = np.random.default_rng(0), monthly_files(), []
     doomed = list(np.sort(random.choice(np.arange(1, MONTHS - 1), KILLS, replace=False)))
-    with TemporaryDirectory() as folder, webhook() as (url, heard):
+    with TemporaryDirectory() as folder, webhook() as (url, heard), ExitStack() as ending:
         workspace = Workspace.at(folder)
         (workspace.home / "revalue.toml").write_text(SETTINGS)
         (workspace.home / "inbox").mkdir()
@@ -116,6 +116,7 @@ def measure(full: bool) -> pd.DataFrame:
                 sales.to_csv(workspace.home / "inbox" / f"{month}.csv", index=False)
             if month == 0:
                 scheduler.start()
+                ending.callback(scheduler.stop)
             if doomed and doomed[0] <= month and len(sales):
                 until(partial(new_run, False))
                 time.sleep(delay := random.uniform(0, 12))
@@ -131,7 +132,6 @@ def measure(full: bool) -> pd.DataFrame:
             level = (revalue.load(folder).value(cars)["value"] / cars["true_value"]).median()
             rows.append((month, killed, last.state, workspace.versions.live, level, " | ".join(alerts)[:150]))
             print(*rows[-1], file=sys.stderr)
-        scheduler.stop()
         honest = pd.concat(files[:WRONG_UNIT] + files[WRONG_UNIT + 1 :])
         stored = export(workspace, "sales")
         assert sorted(stored["id"]) == sorted(honest["id"]), "rows were lost or doubled"
