@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.splits import DATA, ROOT
-from revalue.flows.environment import HOST, PRIVATE
-from revalue.flows.servers import QUIET, Server, free_port
+from revalue.flows.environment import HOST, PRIVATE, QUIET
+from revalue.flows.servers import Server, free_port
 from revalue.store.exporting import export
 from revalue.store.workspace import Workspace
 
