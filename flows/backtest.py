@@ -11,7 +11,7 @@ from revalue.flows.training import train_candidate
 from revalue.flows.watching import watched
 from revalue.flows.workers import workers
 from revalue.health import replay
-from revalue.health.gate import Evidence, Live
+from revalue.health.gate import Live
 from revalue.months import label, month_of
 from revalue.store.ledger import Ledger
 from revalue.store.workspace import Workspace
@@ -54,17 +54,7 @@ def replay_gate(home: Path, origins: int | None = None) -> Replay:
     for month in labels:
         known = replace(snapshot, sales=sales[sales["batch"] <= month], ledger=Ledger(()))
         new = train_candidate(workspace, known, month)
-        evidence = Evidence(
-            new.model,
-            new.choice,
-            new.tested,
-            new.cleansed.screening.sales,
-            new.cleansed.priced,
-            set(),
-            live,
-            known.context,
-        )
-        row, blames = judge_month(evidence)
+        row, blames = judge_month(new.cleansed.evidence(new.model, new.choice, new.tested, live))
         sales = replay.without_blamed(sales, blames)
         if row["gate"] == "passed":
             live = Live(new.model, labels[: labels.index(month) + 1], new.tested.metrics)

@@ -7,7 +7,10 @@ import pandas as pd
 from prefect import task
 
 from revalue.cleanse.scope import ABOVE_NEW_PRICE, in_scope
+from revalue.health.backtest import Backtest, Choice
+from revalue.health.gate import Evidence, Live
 from revalue.health.windows import Window, last_window
+from revalue.model.published import Model
 from revalue.settings.training import Recipe
 from revalue.store.snapshot import Snapshot, take_battery_snapshot, take_snapshot
 from revalue.store.workspace import Workspace
@@ -34,6 +37,10 @@ class Cleansed:
     def priced(self) -> pd.DataFrame:
         above_new = self.left_out.index[self.left_out == ABOVE_NEW_PRICE]
         return pd.concat([self.screening.sales, self.snapshot.sales.loc[above_new]])
+
+    def evidence(self, model: Model, choice: Choice, tested: Backtest, live: Live[Model] | None) -> Evidence:
+        sales, snapshot = self.screening.sales, self.snapshot
+        return Evidence(model, choice, tested, sales, self.priced, snapshot.vouched, live, snapshot.context)
 
 
 @task

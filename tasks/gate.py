@@ -26,9 +26,7 @@ def health_gate(
 ) -> tuple[Evidence, list[Check], list[str]]:
     """Also gives the batches that it quarantined."""
     log.info("Running the health checks")
-    snapshot, sales = cleansed.snapshot, cleansed.screening.sales
-    live = live_model(workspace, Model.load)
-    evidence = Evidence(model, choice, tested, sales, cleansed.priced, snapshot.vouched, live, snapshot.context)
+    evidence = cleansed.evidence(model, choice, tested, live_model(workspace, Model.load))
     checks, blames = judge(evidence)
     return evidence, checks, enforce(workspace, checks, blames)
 

@@ -22,7 +22,7 @@ def needs(workspace: Workspace) -> list[str]:
     try:
         assets = [asset for job, asset in TRAINING_JOBS.items() if timetable.is_in_use(job)]
         for each in (replace(workspace, asset=asset) for asset in assets):
-            found += [*_models(each), *_inbox(each)]
+            found += [*_models(each, runs), *_inbox(each)]
         found += [*failing_crawls(replace(workspace, asset="vehicle").tables), *_overdue(timetable, runs)]
         found += _no_new_data(timetable, runs)
     except RevalueError as error:
@@ -41,7 +41,7 @@ def _failed_runs(runs: list[Run]) -> Iterator[str]:
             yield f"The {run.job} run of {when(run.started)} {run.state}: {run.message}"
 
 
-def _models(workspace: Workspace) -> Iterator[str]:
+def _models(workspace: Workspace, runs: list[Run]) -> Iterator[str]:
     versions, events = workspace.versions, Ledger.read(workspace.tables).events
     if versions.live:
         try:
@@ -60,7 +60,7 @@ def _models(workspace: Workspace) -> Iterator[str]:
     for event in events:
         # The run that quarantined it ended before it could leave a version.
         unseen = event.action == "quarantined" and event.at > max(looked, last.at if last else "")
-        if unseen and not any(run.state == "running" and run.started < event.at for run in workspace.runs.all()):
+        if unseen and not any(run.state == "running" and run.started < event.at for run in runs):
             yield f"Batch {event.batch} was quarantined: {event.reason}. Load a corrected file, or reinstate it."
 
 
