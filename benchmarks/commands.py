@@ -1,80 +1,105 @@
-"""Every command on a small and a large simulated market, with Prefect running; and what runs cost each other."""
+"""Every command and route on a small and a large simulated workspace, ranked by its time over its budget."""
 
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.flow import COMMAND, timed
+from benchmarks.budgets import CRAWL, FILE, LOAD, TRAINING, Budget, Timing
+from benchmarks.routes import routes
+from benchmarks.timing import timed, with_servers
+from revalue.reading.writing import write_table
+from revalue.simulate.adverts import Adverts
+from revalue.simulate.batteries import retired_packs
 from revalue.simulate.market import Market
+from revalue.simulate.site import Site
 
-SIZES = {"small": 2000, "large": 30_000}
-
-
-def around_the_engine(*arguments: object) -> float:
-    """A retrain's seconds before its scope rules and after its report: start-up, loading, validation and logging."""
-    start, moments = time.perf_counter(), dict[str, float]()
-    with subprocess.Popen([COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, stdout=sys.stderr, text=True) as run:
-        for line in run.stderr or ():
-            moments |= {mark: time.perf_counter() for mark in ("in scope", "Logging to MLflow") if mark in line}
-    return time.perf_counter() - start - (moments["Logging to MLflow"] - moments["in scope"])
+SEED = 21
 
 
-def commands(folder: Path, rows: int) -> dict[str, float]:
-    sales, home, out = (
-        Market.create(24, 80, seed=21).sales(rows, 21),
-        ("--home", folder / "home"),
-        ("-o", folder / "o.csv"),
-    )
-    history, month, book = (folder / f"{name}.csv" for name in ("history", "month", "book"))
-    is_last = sales["date"] >= sales["date"].max().replace(day=1)
-    sales[~is_last].to_csv(history, index=False)
-    sales[is_last].to_csv(month, index=False)
-    sales.assign(term_months=24, contract_rv=sales["new_price"] * 0.3).drop(columns="date").to_csv(book, index=False)
-    ui = [COMMAND, "ui", "--prefect-port", "0", "--mlflow-port", "0", "--json", *home]
-    with subprocess.Popen(list(map(str, ui)), stdout=subprocess.PIPE) as servers, ExitStack() as ending:
-        ending.callback(servers.terminate)
-        assert servers.stdout and servers.stdout.readline()
-        work: dict[str, tuple[object, ...]] = {
-            "init": (history,),
-            "ingest": (history,),
-            "retrain": (),
-            "status": (),
-            "value": (book, *out),
-            "forecast": (book, *out),
-            "explain": (book, "--row", 1),
-            "grid": (month, *out),
-            "portfolio": (book,),
-            "export": ("sales", *out),
-            "backtest": ("--origins", 2),
-            "rebuild": ("v1",),
-            "backup": ("-o", folder / "backup.tar"),
-        }
-        found = {"--help": timed("--help")["seconds"]}
-        found |= {name: timed(name, *options, *home)["seconds"] for name, options in work.items()}
-        found["retrain, around the engine"] = around_the_engine("retrain", month, *home)
-        work = {"rollback": (), "promote": ("v2",), "prune": (), "withdraw": (month,), "reinstate": (month,)}
-        found |= {name: timed(name, *options, *home)["seconds"] for name, options in work.items()}
-    return found
+class Trial:
+    """A folder with a workspace of `rows` sales. It has a tenth as many packs and listings."""
 
+    def __init__(self, folder: Path, rows: int) -> None:
+        self.folder, self.rows, self.home, self.out = folder, rows, folder / "home", ("-o", folder / "out.csv")
+        self.home.mkdir()
 
-def side_by_side(file: Path, runs: int) -> float:
-    with TemporaryDirectory() as name, ThreadPoolExecutor(runs) as pool:
-        return max(pool.map(lambda run: timed("retrain", file, "--home", f"{name}/{run}")["seconds"], range(runs)))
+    def file(self, name: str, table: pd.DataFrame) -> Path:
+        write_table(table, self.folder / f"{name}.csv")
+        return self.folder / f"{name}.csv"
+
+    def run(self, budget: Budget, rows: int, work: str, *options: object) -> Timing:
+        """`work` is the command, and after a comma any remark."""
+        return Timing(work, rows, timed(*work.split(",")[0].split(), *options, "--home", self.home)["seconds"], budget)
+
+    def vehicles(self) -> Iterator[Timing]:
+        rows, run, out = self.rows, self.run, self.out
+        sales = Market.create(*((24, 40) if rows < 100_000 else (144, 600)), SEED, "2014-01").sales(rows, SEED)
+        is_last = sales["date"] >= sales["date"].max().replace(day=1)
+        history, month = self.file("history", sales[~is_last]), self.file("month", sales[is_last])
+        cars = sales.loc[:, :"region"].drop(columns="price")[::-1]
+        book = self.file("cars", cars.assign(term_months=24, contract_rv=sales["price"] * 0.7))
+        few = self.file("few", cars[: min(rows, 1000)])
+        yield run(FILE, rows, "simulate", "--rows", rows, *out)
+        yield run(FILE, rows, "init", history)
+        yield run(LOAD, rows, "ingest", history)
+        yield run(TRAINING, rows, "retrain")
+        yield run(LOAD, int(is_last.sum()), "ingest, a month", month)
+        yield run(FILE, 0, "status")
+        yield run(TRAINING, rows, "retrain, monthly")
+        yield run(LOAD, 0, "retrain, with nothing new")
+        yield from (run(FILE, rows, name, book, *out) for name in ("value", "forecast", "portfolio"))
+        yield run(FILE, min(rows, 1000), "explain", few)
+        yield run(FILE, rows, "explain, one row", book, "--row", 1)
+        yield run(FILE, 25 * int(is_last.sum()), "grid", month, *out)
+        yield from (run(FILE, rows, f"export {table}", *out) for table in ("sales", "values"))
+        yield run(TRAINING, 2 * rows, "backtest", "--origins", 2)
+        yield run(TRAINING, rows, "rebuild", "v1")
+        yield run(TRAINING, 4 * min(rows, 30_000), "study anomalies")
+        yield run(FILE, 0, "adjust", "--change", 0.01, "--reason", "timing")
+        yield from (run(FILE, 0, name, month) for name in ("withdraw", "reinstate"))
+        yield from (run(FILE, 0, "rollback"), run(FILE, 0, "promote", "v2"), run(FILE, 0, "prune"))
+
+    def batteries(self) -> Iterator[Timing]:
+        count = max(self.rows // 10, 500)
+        packs = retired_packs(count, seed=SEED)
+        yield self.run(TRAINING, 6 * min(count, 8000), "battery train", self.file("pack-sales", packs))
+        unsold = self.file("packs", packs.drop(columns=["price", "true_value", "true_error"]))
+        yield self.run(FILE, count, "battery value", unsold, *self.out)
+        yield self.run(FILE, count, "battery value --no-reasons", unsold, *self.out)
+
+    def listings(self) -> Iterator[Timing]:
+        adverts = Adverts.create(max(self.rows // 10, 200), SEED)
+        crawls = pd.concat(map(adverts.on, range(-29, 1)))
+        yield self.run(LOAD, len(crawls), "ingest --listings, 30 days", self.file("crawls", crawls))
+        with Site(Adverts.create(max(self.rows // 100, 200), SEED + 1), scripts="none").served() as site:
+            (self.home / "revalue.toml").write_text(site.settings)
+            yield self.run(CRAWL, len(site.adverts.on(0)), "crawl")
+            yield self.run(TRAINING, 8 * len(adverts.on(0)), "reprice")
+        yield self.run(FILE, crawls["id"].nunique(), "export listings", *self.out)
+
+    def upkeep(self) -> Iterator[Timing]:
+        yield self.run(FILE, self.rows, "backup", "-o", self.folder / "backup.tar")
+        restoring = timed("restore", self.folder / "backup.tar", "--home", self.folder / "restored")
+        yield Timing("restore", self.rows, restoring["seconds"], FILE)
+        yield from (self.run(FILE, 0, f"{name} list") for name in ("user", "token"))
+
+    def all(self) -> list[Timing]:
+        with with_servers(self.home):
+            found = [*self.vehicles(), *self.batteries(), *self.listings(), *self.upkeep()]
+        return [*found, *routes(self.home, self.folder / "cars.csv", self.folder / "packs.csv")]
 
 
 def measure(full: bool) -> pd.DataFrame:
-    found = {}
-    for size, rows in SIZES.items():
+    """With `full`, the large workspace has the paper's size."""
+    sizes = {}
+    for size, rows in {"small": 2000, "large": 1_800_000 if full else 200_000}.items():
         with TemporaryDirectory() as name:
-            found[size] = commands(Path(name), rows)
-            if size == "large":
-                found[size] |= {
-                    f"{runs} cold retrains at once": side_by_side(Path(name, "history.csv"), runs) for runs in (1, 2)
-                }
-    return pd.DataFrame(found).reset_index(names="seconds of")
+            timings = Trial(Path(name), rows).all()
+        sizes[size] = pd.DataFrame(
+            {"seconds": each.seconds, "of budget": each.seconds / each.budget.of(each.rows)} for each in timings
+        ).set_axis([each.work for each in timings])
+    table = pd.concat({f"{size},": found for size, found in sizes.items()}, axis=1)
+    table = table.set_axis(table.columns.map(" ".join), axis=1)
+    return table.loc[table.filter(like="budget").max(axis=1).sort_values().index[::-1]].reset_index(names="simulated")

@@ -12,18 +12,18 @@ from revalue.reading.delivery import read_sales
 from revalue.reading.mapping import Mapping
 from revalue.settings.training import Ingest
 from revalue.simulate.market import Market
-from revalue.store import history, peers
+from revalue.store import loading, peers
 from revalue.store.ledger import Ledger
 from revalue.store.tables import Tables
 
 RUNS = 5
 
 
-def load(tables: Tables, file: Path, mapping: Mapping, as_of: pd.Timestamp | None = None) -> history.Loaded:
+def load(tables: Tables, file: Path, mapping: Mapping, as_of: pd.Timestamp | None = None) -> loading.Loaded:
     """What `revalue ingest` does, without the seconds that Prefect takes to start."""
     checked = validate(read_sales(file, mapping, as_of, Ledger.read(tables).market), Ingest())
     peers.check_units(tables, [checked], gated=False)
-    return history.load(tables, checked)
+    return loading.load(tables, checked)
 
 
 def seconds(stored: Path, file: Path) -> float:

@@ -1,11 +1,9 @@
 """Each study, through the command and from a cold start."""
 
-import argparse
 import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +12,7 @@ import pandas as pd
 
 from benchmarks.drawings import drawn_sales
 from benchmarks.splits import DATA, ROOT, SETS, UK_MAKES
+from benchmarks.timing import COMMAND
 
 RUNS = (
     "regressors:che168",
@@ -54,16 +53,14 @@ def arguments(study: str, name: str, folder: Path) -> list[object]:
     return described(name) + (["--rows", TIMED_ROWS] if study != "equipment" else [])
 
 
-def run(label: str, threads: int | None = None) -> pd.DataFrame:
+def run(label: str) -> pd.DataFrame:
     """Its report and its JSON are kept under build/bench."""
     (study, name), kept = label.split(":"), ROOT / "build" / "bench" / f"{label.replace(':', '-')}.html"
     kept.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as scratch:
         given = [*arguments(study, name, Path(scratch)), "--home", Path(scratch, "home"), "-o", kept, "--json"]
-        Path(scratch, "home").mkdir()
-        Path(scratch, "home", "revalue.toml").write_text(f"threads = {threads}" if threads else "")
         start, before = time.perf_counter(), sum(os.times()[2:4])
-        reply = subprocess.check_output([Path(sys.executable).with_name("revalue"), "study", study, *map(str, given)])
+        reply = subprocess.check_output([COMMAND, "study", study, *map(str, given)])
         spent = {"seconds": time.perf_counter() - start, "cpu_seconds": sum(os.times()[2:4]) - before}
     kept.with_suffix(".json").write_bytes(reply)
     table = pd.DataFrame({"contender": each["name"]} | each["metrics"] for each in json.loads(reply)["contenders"])
@@ -72,12 +69,3 @@ def run(label: str, threads: int | None = None) -> pd.DataFrame:
 
 def measure(full: bool) -> pd.DataFrame:
     return pd.concat(map(run, RUNS), ignore_index=True)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="*", default=RUNS, help=", ".join(RUNS))
-    parser.add_argument("--threads", type=int)
-    options = parser.parse_args()
-    for label in options.runs:
-        print(run(label, options.threads).to_string(index=False, float_format="{:.3f}".format), flush=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from revalue.fields import Asset
 from revalue.flows.watching import watched
-from revalue.store.history import Loaded
+from revalue.store.loading import Loaded
 from revalue.store.workspace import Workspace
 from revalue.tasks.ingest import check_units, read, store, validate
 from revalue.tasks.listings import observed_prices

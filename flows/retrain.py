@@ -9,7 +9,7 @@ from revalue.flows.ingest import feed_from_listings, load_files
 from revalue.flows.training import train_candidate
 from revalue.flows.watching import watched
 from revalue.settings.training import Recipe
-from revalue.store.history import Loaded
+from revalue.store.loading import Loaded
 from revalue.store.snapshot import Snapshot
 from revalue.store.versions import Record
 from revalue.store.workspace import Workspace

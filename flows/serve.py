@@ -40,17 +40,7 @@ def serve_prefect(port: int, with_ui: bool) -> None:
 
 
 def serve_mlflow(port: int, uri: str) -> None:
-    options = [
-        "--backend-store-uri",
-        uri,
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-        "--no-serve-artifacts",
-    ]
+    options = ["--backend-store-uri", uri, f"--host={HOST}", f"--port={port}", "--workers=1", "--no-serve-artifacts"]
     subprocess.Popen([sys.executable, "-m", "mlflow", "server", *options], stdin=subprocess.DEVNULL)
     sys.stdin.read()
     os.killpg(0, signal.SIGTERM)  # this process leads a group of its own, which holds MLflow's workers

@@ -19,7 +19,7 @@ from prefect.states import Crashed
 
 from revalue.disk import explaining_a_full_disk
 from revalue.errors import Halted, InputError, RevalueError
-from revalue.flows.servers import explaining_prefect
+from revalue.flows.orchestration import explaining_prefect
 from revalue.operations.alerts import tell
 from revalue.store.ledger import now
 from revalue.store.runs import Run

@@ -14,10 +14,8 @@ from revalue.health.checks import Check
 from revalue.health.drift import input_drift
 from revalue.health.metrics import by_segment, metrics
 from revalue.report.batteries import battery_plots, factor_table
-from revalue.report.page import page
-from revalue.store.ledger import Ledger
 from revalue.store.snapshot import Snapshot
-from revalue.store.versions import Record, live_errors
+from revalue.store.versions import Record
 from revalue.store.workspace import Workspace
 from revalue.tasks.gate import enforce, live_model
 from revalue.tasks.report import Draft, write_draft
@@ -65,23 +63,16 @@ def report(workspace: Workspace, snapshot: Snapshot, evidence: Evidence, checks:
     drift = input_drift(packs.drop(columns=list(BATTERY_SERIES)), (TYPE, *model.pricer.trend.factors.names))
     record = record.model_copy(update={"live_error": evidence.live_error, "drift": drift})
     tables = {"left_out": snapshot.keyed(new.left_out), "contenders": choice.table, "values": new.sample_values}
-    folder = write_draft(workspace, model.save, tables, battery_plots(new))
-    text = page(
-        "battery.html",
-        record,
-        new.tested.scores,
-        choice.table,
-        list(Ledger.read(workspace.tables).batches.values()),
-        new.left_out,
-        sorted(folder.glob("*.png")),
-        live_errors([*workspace.versions.records, record]),
-        market=model.facts.market,
-        window=new.sales.window,
-        choosing=choice.window,
-        factors=factor_table(model),
-    )
-    (folder / "report.html").write_text(text, encoding="utf-8")
-    return Draft(folder, record)
+    facts = {
+        "scores": new.tested.scores,
+        "candidates": choice.table,
+        "left_out": new.left_out,
+        "market": model.facts.market,
+        "window": new.sales.window,
+        "choosing": choice.window,
+        "factors": factor_table(model),
+    }
+    return write_draft(workspace, record, model.save, tables, battery_plots(new), "battery.html", facts)
 
 
 @task(name="log to MLflow", retries=2, retry_delay_seconds=2)

@@ -48,7 +48,7 @@ def live_model(workspace: Workspace, load: Callable[[Path], AnyModel]) -> Live[A
         return None
     record = versions.record(versions.live)
     try:
-        return Live(load(versions.root / record.version / "model"), record.batches, record.metrics)
+        return Live(versions.load(record.version, load), record.batches, record.metrics)
     except RevalueError as error:
         log.warning("Judging this model as a first one, since the live one is unusable. %s", error)
         return None

@@ -10,7 +10,7 @@ from revalue.expectations import validation
 from revalue.reading.dates import parse_day
 from revalue.reading.delivery import Checked, Delivery, read_market, read_sales
 from revalue.reading.mapping import Mapping
-from revalue.store import history, peers
+from revalue.store import loading, peers
 from revalue.store.ledger import Ledger
 from revalue.store.workspace import Workspace
 
@@ -41,7 +41,7 @@ def check_units(workspace: Workspace, files: list[Checked], gated: bool) -> None
 
 
 @task
-def store(workspace: Workspace, checked: Checked) -> history.Loaded:
-    loaded = history.load(workspace.tables, checked)
+def store(workspace: Workspace, checked: Checked) -> loading.Loaded:
+    loaded = loading.load(workspace.tables, checked)
     log.info("%s", loaded)
     return loaded

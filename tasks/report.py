@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,7 +14,7 @@ from revalue.health.checks import Check
 from revalue.health.drift import input_drift
 from revalue.health.gate import Evidence
 from revalue.model.limits import limits
-from revalue.report.page import Contents, render
+from revalue.report.page import page, vehicle_facts
 from revalue.report.plots import model_plots
 from revalue.store.ledger import Ledger
 from revalue.store.versions import Record, live_errors
@@ -43,21 +44,27 @@ def report(workspace: Workspace, evidence: Evidence, checks: list[Check], cleans
     sold = cleansed.screening.cars.take(~cleansed.screening.flagged)
     tables = publication(model, sold, evidence.live.model if evidence.live else None)
     tables["left_out"] = snapshot.keyed(cleansed.left_out)
-    folder = write_draft(workspace, model.save, tables, model_plots(model, tested.scores))
-    batches = list(Ledger.read(workspace.tables).batches.values())
-    errors, plots = live_errors([*workspace.versions.records, record]), sorted(folder.glob("*.png"))
-    contents = Contents(record, evidence, batches, cleansed.left_out, tables["movers"], errors, plots)
-    (folder / "report.html").write_text(render(contents), encoding="utf-8")
-    return Draft(folder, record)
+    facts = vehicle_facts(evidence, tables["movers"]) | {"scores": tested.scores, "left_out": cleansed.left_out}
+    return write_draft(workspace, record, model.save, tables, model_plots(model, tested.scores), "report.html", facts)
 
 
 def write_draft(
-    workspace: Workspace, save_model: Callable[[Path], None], tables: dict[str, pd.DataFrame], plots: dict[str, Figure]
-) -> Path:
+    workspace: Workspace,
+    record: Record,
+    save_model: Callable[[Path], None],
+    tables: dict[str, pd.DataFrame],
+    plots: dict[str, Figure],
+    template: str,
+    facts: dict[str, Any],
+) -> Draft:
+    """For either asset. `facts` fill its report's template."""
     folder = workspace.versions.new_draft()
     save_model(folder / "model")
     for name, table in tables.items():
         table.to_parquet(folder / f"{name}.parquet", index=False)
     for name, figure in plots.items():
         figure.savefig(folder / f"{name}.png")
-    return folder
+    batches, errors = Ledger.read(workspace.tables).batches.values(), live_errors([*workspace.versions.records, record])
+    text = page(template, record, batches, sorted(folder.glob("*.png")), errors, **facts)
+    (folder / "report.html").write_text(text, encoding="utf-8")
+    return Draft(folder, record)

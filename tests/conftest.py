@@ -9,9 +9,9 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from benchmarks.flow import COMMAND
 from benchmarks.product import context, published, typed
 from benchmarks.splits import DATA
+from benchmarks.timing import COMMAND
 from revalue.flows.environment import HOST, PRIVATE
 from revalue.flows.servers import Server, free_port
 from revalue.reading.mapping import Features

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from benchmarks.flow import COMMAND
+from benchmarks.timing import COMMAND
 from revalue.app.cli.main import app
 from revalue.settings import Settings
 

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 from revalue.app.cli import data, values
-from revalue.app.cli.common import Home, MappingFile, Out, Reply, as_command
+from revalue.app.cli.common import Home, MappingFile, Out, Reply
 from revalue.app.cli.models import run_training, trained
+from revalue.defaults import DEFAULT_LEVEL
 
 
 def train(
@@ -35,7 +36,7 @@ def value(
     out: Out,
     mapping: MappingFile = None,
     as_of: values.AsOf = None,
-    level: values.Level = 0.8,
+    level: values.Level = DEFAULT_LEVEL,
     reasons: Annotated[bool, typer.Option(help="Add each factor's SHAP value, in the reason_... columns.")] = True,
     version: values.Version = None,
     query: data.Query = None,
@@ -44,8 +45,3 @@ def value(
     """Price each pack in a file."""
     options = {"mapping": mapping, "as_of": as_of, "level": level, "reasons": reasons}
     return values.file_to_file("value_file", file, query, out, version, home, asset="battery", **options)
-
-
-app = typer.Typer(help="Price retired battery packs.", no_args_is_help=True)
-for work in (train, value):
-    app.command()(as_command(work))

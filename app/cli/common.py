@@ -66,10 +66,8 @@ def as_command(work: Callable[..., Reply | None]) -> Callable[..., None]:
 
     # A command that keeps running takes `show`, to reply before it ends.
     own = signature(work).parameters
-    streams, extra = (
-        "show" in own,
-        Parameter("as_json", Parameter.KEYWORD_ONLY, default=False, annotation=_JSON),
-    )
+    streams = "show" in own
+    extra = Parameter("as_json", Parameter.KEYWORD_ONLY, default=False, annotation=_JSON)
     command.__signature__ = signature(work).replace(parameters=[*(own[name] for name in own if name != "show"), extra])  # type: ignore[attr-defined]
     command.__annotations__ = work.__annotations__ | {"as_json": _JSON}
     return command
@@ -87,6 +85,17 @@ def _plain(thing: Any) -> Any:
     if hasattr(thing, "to_json"):
         return json.loads(thing.to_json(orient="records", date_format="iso", date_unit="s"))
     return asdict(thing) if is_dataclass(thing) and not isinstance(thing, type) else str(thing)
+
+
+def check_files(*files: Path | None) -> None:
+    for file in files:
+        if file and not file.is_file():
+            raise InputError(f"There is no file {file}.")
+
+
+def check_unused(out: Path | None) -> None:
+    if out and out.exists():
+        raise InputError(f"{out} exists, and may hold your edits. Remove it, or give another name.")
 
 
 def check_output(out: Path | None, *inputs: Path | None) -> None:

@@ -1,14 +1,18 @@
 """Commands that bring data in, and take it out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from revalue.app.cli.common import Asset, Home, MappingFile, Out, Reason, Reply, check_output
+from revalue.app.cli.common import Asset, Home, MappingFile, Out, Reason, Reply, check_files, check_output, check_unused
 from revalue.app.cli.listings import Accept, crawls_reply
+from revalue.disk import write_text
 from revalue.errors import InputError
 from revalue.reading.sources import gathered
+
+if TYPE_CHECKING:
+    from revalue.store.withdrawals import Action
 
 AsOf = Annotated[str | None, typer.Option(help="The date of a file that has no date column.")]
 Query = Annotated[str | None, typer.Option(help="With a database's URL in place of a file: SQL, or a .sql file.")]
@@ -30,14 +34,13 @@ def init(
     """Draft a mapping for this file, and say what is missing."""
     from revalue.reading.draft import draft_mapping
 
+    check_unused(out)
     with gathered([file], query) as files:
         draft = draft_mapping(files[0], encoding, sheet, asset=asset)
     advice = "".join(f"# {' '.join(line.split())}\n" for line in draft.advice)
     text = f"{advice}\n{draft.text}" if advice else draft.text
     if out:
-        if out.exists():
-            raise InputError(f"{out} exists, and may hold your edits. Remove it, or give another name.")
-        out.write_text(text, encoding="utf-8")
+        write_text(out, text)
     data = {
         "mapping": text,
         "columns": draft.columns,
@@ -61,7 +64,7 @@ def ingest(
     home: Home = None,
 ) -> Reply:
     """Read, validate and store sales, listings crawled elsewhere, or market series."""
-    from revalue.flows.servers import orchestration
+    from revalue.flows.orchestration import orchestration
     from revalue.store.workspace import Workspace
 
     if (market and listings) or ((source or accept) and not listings):
@@ -83,12 +86,6 @@ def ingest(
     return Reply("\n".join(map(str, loaded)), {"files": loaded})
 
 
-def check_files(*files: Path | None) -> None:
-    for file in files:
-        if file and not file.is_file():
-            raise InputError(f"There is no file {file}.")
-
-
 def withdraw(batch: BatchName, reason: Reason = "", asset: Asset = "vehicle", home: Home = None) -> Reply:
     """Take a loaded file out of training."""
     return _mark(batch, "withdrawn", reason, home, asset)
@@ -99,23 +96,13 @@ def reinstate(batch: BatchName, reason: Reason = "", asset: Asset = "vehicle", h
     return _mark(batch, "reinstated", reason, home, asset)
 
 
-def _mark(name: str, action: str, reason: str, home: Path | None, asset: Asset) -> Reply:
-    from revalue.store.ledger import Event, Ledger
+def _mark(name: str, action: "Action", reason: str, home: Path | None, asset: Asset) -> Reply:
+    from revalue.store.withdrawals import mark_batch
     from revalue.store.workspace import Workspace
 
-    workspace = Workspace.at(home, asset)
-    with workspace.writing():
-        ledger = Ledger.read(workspace.tables)
-        batch = ledger.find(name)
-        if action == "reinstated" and batch.state not in ("withdrawn", "quarantined"):
-            raise InputError(
-                f"Batch {batch.batch} is {batch.state}; only a withdrawn or quarantined one can be reinstated."
-            )
-        event = Event.model_validate({"batch": batch.batch, "action": action, "reason": reason})
-        batch = ledger.commit(workspace.tables, event).batches[batch.batch]
+    batch = mark_batch(Workspace.at(home, asset), name, action, reason)
     return Reply(
-        f"Batch {batch.batch} ({batch.file}) is {batch.state}. The next retrain takes that into account.",
-        batch,
+        f"Batch {batch.batch} ({batch.file}) is {batch.state}. The next retrain takes that into account.", batch
     )
 
 

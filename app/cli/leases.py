@@ -1,44 +1,42 @@
 """Commands for lessors: lease grids, a book's risk, and the pricing committee's adjustments."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from revalue.app.cli.common import Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
-from revalue.app.cli.values import AsOf, KmPerYear, Level, Scenario, Version, open_valuer, written
+from revalue.app.cli.data import Query
+from revalue.app.cli.values import AsOf, Cars, KmPerYear, Level, Scenario, Version, open_valuer, written
+from revalue.defaults import DEFAULT_LEVEL, DEFAULT_SELLING_COST, DEFAULT_TAIL_LEVEL, GRID_KM_PER_YEAR, GRID_TERMS
 from revalue.errors import InputError
+from revalue.reading.sources import gathered
+
+_TERMS, _KM_PER_YEAR = (",".join(map(str, numbers)) for numbers in (GRID_TERMS, GRID_KM_PER_YEAR))
 
 
 def grid(
-    file: Path,
+    file: Cars,
     out: Out,
-    terms: Annotated[str, typer.Option(help="In months.")] = "12,24,36,48,60",
-    km_per_year: str = "10000,15000,20000,25000,30000",
+    terms: Annotated[str, typer.Option(help="In months.")] = _TERMS,
+    km_per_year: str = _KM_PER_YEAR,
     rate: Annotated[float | None, typer.Option(help="Yearly interest, as in 0.06. Adds the monthly payment.")] = None,
     ltv: Annotated[float | None, typer.Option(help="Loan-to-value, as in 0.8. Adds the credit line.")] = None,
     scenario: Scenario = "base",
     mapping: MappingFile = None,
     as_of: AsOf = None,
-    level: Level = 0.8,
+    level: Level = DEFAULT_LEVEL,
     version: Version = None,
+    query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Tabulate term by annual mileage, for one car or a catalogue."""
-    check_output(out, file)
     months, distances = _whole_numbers("--terms", terms), _whole_numbers("--km-per-year", km_per_year)
-    valuer = open_valuer(home, version)
-    table = valuer.grid(
-        file,
-        terms=months,
-        km_per_year=distances,
-        rate=rate,
-        loan_to_value=ltv,
-        scenario=scenario,
-        mapping=mapping,
-        as_of=as_of,
-        level=level,
-    )
+    lease: dict[str, Any] = {"terms": months, "km_per_year": distances, "rate": rate, "loan_to_value": ltv}
+    with gathered([file], query) as files:
+        check_output(out, *files)
+        valuer = open_valuer(home, version)
+        table = valuer.grid(files, scenario=scenario, mapping=mapping, as_of=as_of, level=level, **lease)
     preview = ""
     if len(table) == len(months) * len(distances) and table["value"].notna().all():
         matrix = table.pivot(index="term_months", columns="km_per_year", values="value")
@@ -54,37 +52,32 @@ def _whole_numbers(option: str, text: str) -> list[int]:
 
 
 def portfolio(
-    file: Path,
+    file: Cars,
     out: MaybeOut = None,
     contracts: Annotated[Path | None, typer.Option(help="Also write each contract's forecast and gain here.")] = None,
     scenario: Annotated[list[str] | None, typer.Option(help="May be repeated. Default: all.")] = None,
-    selling_cost: Annotated[float, typer.Option(help="As a share of the sale price.")] = 0.03,
-    level: Annotated[float, typer.Option(help="The tail is the outcomes worse than this share.")] = 0.95,
+    selling_cost: Annotated[float, typer.Option(help="As a share of the sale price.")] = DEFAULT_SELLING_COST,
+    level: Annotated[float, typer.Option(help="The tail is the outcomes worse than this share.")] = DEFAULT_TAIL_LEVEL,
     km_per_year: KmPerYear = None,
     mapping: MappingFile = None,
     as_of: AsOf = None,
     version: Annotated[str | None, typer.Option(help="Use this version, and compare it with the live one.")] = None,
+    query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Give a lease book's expected gain or loss and its tail loss, by maturity, make and scenario."""
     from revalue.reading.writing import write_table
     from revalue.store.workspace import Workspace
 
-    check_output(out, file)
-    check_output(contracts, file, out)
-    names = dict.fromkeys([Workspace.at(home).versions.resolve(version), Workspace.at(home).versions.live])
-    book, *live = (
-        open_valuer(home, name).portfolio(
-            file,
-            scenarios=scenario,
-            selling_cost=selling_cost,
-            level=level,
-            km_per_year=km_per_year,
-            mapping=mapping,
-            as_of=as_of,
+    risk: dict[str, Any] = {"scenarios": scenario, "selling_cost": selling_cost, "level": level}
+    with gathered([file], query) as files:
+        check_output(out, *files)
+        check_output(contracts, *files, out)
+        versions = Workspace.at(home).versions
+        book, *live = (
+            open_valuer(home, name).portfolio(files, km_per_year=km_per_year, mapping=mapping, as_of=as_of, **risk)
+            for name in filter(None, dict.fromkeys([versions.resolve(version), versions.live]))
         )
-        for name in filter(None, names)
-    )
     risks = book.against(live[0]) if live else book.summary
     for table, path in ((risks, out), (book.contracts, contracts)):
         if path:
@@ -130,6 +123,7 @@ def adjust(
     )
     check_segment(adjustment.where, load(home).model.pricer.schema, "--where")
     signed = Act(reason=reason, **({"by": by} if by else {}))
-    record_adjustment(Workspace.at(home).tables, adjustment, signed)
+    with (workspace := Workspace.at(home)).writing():
+        record_adjustment(workspace.tables, adjustment, signed)
     text = f"Recorded {change:+.1%} on {' and '.join(where or ['all cars'])}, from {adjustment.starts}, by {signed.by}."
     return Reply(text, adjustment.model_dump(mode="json") | signed.model_dump())

@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import groupby
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from revalue.app.cli.common import STOPPED_BY_GATE, Home, MaybeOut, Reply, as_text, check_output
-from revalue.errors import InputError
 
 if TYPE_CHECKING:
     from revalue.listings.crawl import CrawlRecord
@@ -32,7 +29,7 @@ def crawl(
 ) -> Reply:
     """Crawl listing sites once, check the result, and update the listings table."""
     from revalue.crawl.sources import choose
-    from revalue.flows.servers import orchestration
+    from revalue.flows.orchestration import orchestration
     from revalue.store.workspace import Workspace
 
     workspace = Workspace.at(home)
@@ -74,7 +71,7 @@ def reprice(
     home: Home = None,
 ) -> Reply:
     """Run the three rounds, and give every open listing a market price."""
-    from revalue.flows.servers import orchestration
+    from revalue.flows.orchestration import orchestration
     from revalue.store.workspace import Workspace
 
     check_output(out)
@@ -102,32 +99,3 @@ def reprice(
     ]
     data = summary | {name: getattr(done, name) for name in ("rounds", "left_out", "recrawls", "run_id")}
     return Reply("\n".join(lines), data | {"out": out})
-
-
-def simulate_site(
-    show: Callable[[Reply], None],
-    day: Annotated[int, typer.Option(min=-60, max=0, help="The day that it shows: 0 is today.")] = 0,
-    cars: Annotated[int, typer.Option(min=1, max=200_000, help="About how many are on sale.")] = 600,
-    scripts: Annotated[Literal["none", "some", "all"], typer.Option(help="The pages that need JavaScript.")] = "some",
-    port: Annotated[int, typer.Option(help="Default: any free one.")] = 0,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Write the settings that crawl it here.")] = None,
-    home: Home = None,
-) -> None:
-    """Serve a simulated listing site on this machine, until interrupted."""
-    from threading import Event
-
-    from revalue.disk import write_text
-    from revalue.flows.servers import free_port
-    from revalue.simulate.adverts import Adverts
-    from revalue.simulate.site import Site
-
-    if out and out.exists():
-        raise InputError(f"{out} exists, and may hold your edits. Remove it, or give another name.")
-    with Site(Adverts.create(cars, seed), day, scripts).served(free_port(port)) as site, suppress(KeyboardInterrupt):
-        date = f"{site.adverts.date(day):%Y-%m-%d}"
-        text = f"A simulated site is at {site.url}/cars, as of {date}."
-        show(Reply(text if out else f"# {text}\n{site.settings}", {"url": site.url, "date": date, "simulated": True}))
-        if out:
-            write_text(out, site.settings)
-        Event().wait()

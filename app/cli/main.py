@@ -2,28 +2,50 @@
 
 import gc
 import os
+from collections.abc import Callable
 
 import typer
 
-from revalue.app.cli import batteries, data, leases, listings, models, operations, simulate, studies, values, web
-from revalue.app.cli.common import as_command
+from revalue.app.cli import (
+    accounts,
+    batteries,
+    data,
+    leases,
+    listings,
+    models,
+    services,
+    simulate,
+    status,
+    studies,
+    upkeep,
+    values,
+    web,
+)
+from revalue.app.cli.common import Reply, as_command
 
 COMMANDS = {
     "Train": (data.init, data.ingest, models.retrain, models.backtest, studies.study),
     "Value": (values.value, values.forecast, values.explain, leases.grid, leases.portfolio, leases.adjust),
     "Listings": (listings.crawl, listings.reprice),
-    "Operate": (
-        operations.status,
-        operations.schedule,
-        models.promote,
-        models.rollback,
-        data.withdraw,
-        data.reinstate,
-        data.export,
-        operations.ui,
-    ),
-    "Look after": (operations.backup, operations.restore, operations.prune, operations.rebuild),
-    "Try it": (simulate.simulate, listings.simulate_site),
+    "Operate": (status.status, services.schedule, models.promote, models.rollback, services.ui),
+    "Data": (data.withdraw, data.reinstate, data.export),
+    "Look after": (upkeep.backup, upkeep.restore, upkeep.prune, upkeep.rebuild),
+    "Try it": (simulate.simulate, simulate.simulate_site),
+    "Web": (web.web,),
+}
+GROUPS: dict[tuple[str, str, str], dict[str, Callable[..., Reply]]] = {
+    ("battery", "Batteries", "Price retired battery packs."): {"train": batteries.train, "value": batteries.value},
+    ("user", "Web", "Manage the web app's accounts."): {
+        "create": accounts.create_user,
+        "password": accounts.set_password,
+        "role": accounts.set_role,
+        "list": accounts.list_users,
+    },
+    ("token", "Web", "Manage the API's tokens."): {
+        "create": accounts.create_token,
+        "list": accounts.list_tokens,
+        "revoke": accounts.revoke_token,
+    },
 }
 
 app = typer.Typer(
@@ -35,8 +57,11 @@ app = typer.Typer(
 for panel, commands in COMMANDS.items():
     for work in commands:
         app.command(rich_help_panel=panel)(as_command(work))
-app.add_typer(batteries.app, name="battery", rich_help_panel="Batteries")
-web.add_commands(app)
+for (name, panel, purpose), verbs in GROUPS.items():
+    app.add_typer(group := typer.Typer(no_args_is_help=True), name=name, help=purpose, rich_help_panel=panel)
+    for verb, work in verbs.items():
+        group.command(verb)(as_command(work))
+app.command(hidden=True)(as_command(web.fill_order))
 
 
 def main() -> None:

@@ -14,9 +14,10 @@ from revalue.app.cli.common import (
     MaybeOut,
     Reason,
     Reply,
+    check_files,
     check_output,
 )
-from revalue.app.cli.data import SOURCES_HELP, AsOf, Query, check_files
+from revalue.app.cli.data import SOURCES_HELP, AsOf, Query
 from revalue.reading.sources import gathered
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def retrain(
 def run_training(
     asset: Asset, home: Path | None, files: list[str] | None, query: str | None, mapping: Path | None, *options: Any
 ) -> tuple["Workspace", "Outcome"]:
-    from revalue.flows.servers import orchestration
+    from revalue.flows.orchestration import orchestration
     from revalue.store.workspace import Workspace
 
     check_files(mapping)
@@ -110,7 +111,7 @@ def backtest(
     home: Home = None,
 ) -> Reply:
     """Replay the stored history: error, bias and coverage at 1 to 36 months."""
-    from revalue.flows.servers import orchestration
+    from revalue.flows.orchestration import orchestration
     from revalue.store.workspace import Workspace
 
     check_output(out)

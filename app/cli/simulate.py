@@ -1,10 +1,13 @@
-"""The command that makes a market up."""
+"""Commands that make up a market, or a listing site."""
 
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from revalue.app.cli.common import Home, Out, Reply, check_output
+from revalue.app.cli.common import Home, Out, Reply, check_output, check_unused
 
 
 def simulate(
@@ -38,3 +41,31 @@ def simulate(
         sales = sales[(part[0] <= number) & (number <= part[1])]
     write_table(sales, out)
     return Reply(f"Wrote {len(sales):,} simulated sales to {out}.", {"rows": len(sales), "out": out, "simulated": True})
+
+
+def simulate_site(
+    show: Callable[[Reply], None],
+    day: Annotated[int, typer.Option(min=-60, max=0, help="The day that it shows: 0 is today.")] = 0,
+    cars: Annotated[int, typer.Option(min=1, max=200_000, help="About how many are on sale.")] = 600,
+    scripts: Annotated[Literal["none", "some", "all"], typer.Option(help="The pages that need JavaScript.")] = "some",
+    port: Annotated[int, typer.Option(help="Default: any free one.")] = 0,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="Write the settings that crawl it here.")] = None,
+    home: Home = None,
+) -> None:
+    """Serve a simulated listing site on this machine, until interrupted."""
+    from threading import Event
+
+    from revalue.disk import write_text
+    from revalue.flows.servers import free_port
+    from revalue.simulate.adverts import Adverts
+    from revalue.simulate.site import Site
+
+    check_unused(out)
+    with Site(Adverts.create(cars, seed), day, scripts).served(free_port(port)) as site, suppress(KeyboardInterrupt):
+        date = f"{site.adverts.date(day):%Y-%m-%d}"
+        text = f"A simulated site is at {site.url}/cars, as of {date}."
+        show(Reply(text if out else f"# {text}\n{site.settings}", {"url": site.url, "date": date, "simulated": True}))
+        if out:
+            write_text(out, site.settings)
+        Event().wait()

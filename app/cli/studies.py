@@ -36,7 +36,7 @@ def study(
     home: Home = None,
 ) -> Reply:
     """Compare the papers' methods with the production model, on your own data."""
-    from revalue.flows.servers import orchestration
+    from revalue.flows.orchestration import orchestration
     from revalue.lab.options import Options, Source
     from revalue.reading.sources import gathered
     from revalue.store.workspace import Workspace

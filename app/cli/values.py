@@ -8,6 +8,7 @@ import typer
 
 from revalue.app.cli.common import Asset, Home, MappingFile, Out, Reply, as_text, check_output
 from revalue.app.cli.data import Query
+from revalue.defaults import DEFAULT_LEVEL, DEFAULT_TERM_MONTHS
 from revalue.errors import InputError
 from revalue.reading.sources import gathered
 
@@ -91,7 +92,7 @@ def value(
     out: Out,
     mapping: MappingFile = None,
     as_of: AsOf = None,
-    level: Level = 0.8,
+    level: Level = DEFAULT_LEVEL,
     version: Version = None,
     query: Query = None,
     home: Home = None,
@@ -103,12 +104,12 @@ def value(
 def forecast(
     file: Cars,
     out: Out,
-    months: Annotated[int, typer.Option(help="For rows with no term_months or end_date.")] = 36,
+    months: Annotated[int, typer.Option(help="For rows with no term_months or end_date.")] = DEFAULT_TERM_MONTHS,
     km_per_year: KmPerYear = None,
     scenario: Scenario = "base",
     mapping: MappingFile = None,
     as_of: AsOf = None,
-    level: Level = 0.8,
+    level: Level = DEFAULT_LEVEL,
     salvage: Annotated[bool, typer.Option("--salvage", help="Add each electric car's pack value.")] = False,
     version: Version = None,
     query: Query = None,
@@ -122,7 +123,7 @@ def forecast(
 
 
 def explain(
-    file: Path,
+    file: Cars,
     row: Annotated[list[int] | None, typer.Option(help="Only this car, counting from 1. May be repeated.")] = None,
     months: Annotated[int | None, typer.Option(help="Explain the forecast at this term.")] = None,
     km_per_year: KmPerYear = None,
@@ -130,15 +131,17 @@ def explain(
     mapping: MappingFile = None,
     as_of: AsOf = None,
     version: Version = None,
+    query: Query = None,
     home: Home = None,
 ) -> Reply:
     """Give each value as a sum of reasons, with comparable sales."""
     from revalue.disk import replacing
     from revalue.reading.writing import check_ending
 
-    found = open_valuer(home, version).explain(
-        file, months=months, km_per_year=km_per_year, rows=row, mapping=mapping, as_of=as_of
-    )
+    with gathered([file], query) as files:
+        found = open_valuer(home, version).explain(
+            files, months=months, km_per_year=km_per_year, rows=row, mapping=mapping, as_of=as_of
+        )
     if chart:
         from revalue.report.plots import waterfall
 

@@ -16,12 +16,10 @@ from revalue.app.web.history import Row, records
 from revalue.app.web.pooling import TRUSTED, stands_alone
 from revalue.app.web.rendering import Money, Search
 from revalue.app.web.site import Site
+from revalue.defaults import DEFAULT_LEVEL, DEFAULT_TERM_MONTHS, GRID_KM_PER_YEAR, GRID_TERMS
 from revalue.errors import InputError
 from revalue.fields import MAX_TERM_MONTHS, VEHICLE, Asset
-from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.model.schema import is_any_of
-from revalue.valuation import leasing
-from revalue.valuation.valuer import DEFAULT_TERM_MONTHS
 
 MAX_COLUMNS, MAX_TEXT, MAX_EXPLAINED, MAX_PAGE = 200, 2000, 100, 10_000
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
@@ -129,8 +127,8 @@ def forecasts(
 def grids(
     request: Request,
     cars: Cars,
-    terms: Annotated[list[int], Query(min_length=1, description="In months.")] = list(leasing.TERMS),  # noqa: B006
-    km_per_year: Annotated[list[int], Query(min_length=1)] = list(leasing.KM_PER_YEAR),  # noqa: B006
+    terms: Annotated[list[int], Query(min_length=1, description="In months.")] = list(GRID_TERMS),  # noqa: B006
+    km_per_year: Annotated[list[int], Query(min_length=1)] = list(GRID_KM_PER_YEAR),  # noqa: B006
     rate: Annotated[float | None, Query(description="Yearly interest, as in 0.06. Adds the monthly payment.")] = None,
     ltv: Annotated[float | None, Query(description="Loan-to-value, as in 0.8. Adds the credit line.")] = None,
     scenario: Scenario = "base",

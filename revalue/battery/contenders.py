@@ -13,7 +13,7 @@ from revalue.battery.surface import Surface
 from revalue.battery.svr import Svr, Tuning, tune
 from revalue.battery.trend import Trend
 from revalue.fields import BATTERY_SERIES, FACTORS
-from revalue.health.windows import a_fifth
+from revalue.health.windows import one_in
 from revalue.model.trees import Examples, XGBoost
 from revalue.months import month_of
 from revalue.training import Context, favour_recent
@@ -89,7 +89,7 @@ def _of_the_paper(name: str, lesson: Lesson, tuning: Tuning | None) -> tuple[Lea
     if name == BDAE:
         from revalue.battery.autoencoder import learn_encoder
 
-        encoder = learn_encoder(features, a_fifth(groups, seed), plan, seed)
+        encoder = learn_encoder(features, one_in(5, groups, seed), plan, seed)
         features = encoder.code(features)
     if name in (GWO_SVR, BDAE):
         some = np.random.default_rng(seed).permutation(len(target))[: plan.search_rows]

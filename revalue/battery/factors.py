@@ -7,15 +7,14 @@ import pandas as pd
 
 from revalue.battery.packs import CAPACITY, TYPE
 from revalue.fields import BATTERY, BATTERY_SERIES
-from revalue.model.schema import folded
+from revalue.model.schema import folded_cells
 from revalue.months import month_of
 from revalue.settings.strict import Strict
 
 
 def types_of(packs: pd.DataFrame) -> pd.Series:
     """However each is spelt; empty text for none."""
-    places, texts = folded(packs[TYPE])
-    return pd.Series(np.array(texts, object)[places], packs.index)
+    return pd.Series(folded_cells(packs[TYPE]), packs.index)
 
 
 class Factors(Strict):

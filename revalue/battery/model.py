@@ -13,9 +13,10 @@ from revalue.battery.packs import CAPACITY, TYPE
 from revalue.battery.pricer import Encoded, Pricer, Trees
 from revalue.battery.surface import Surface
 from revalue.battery.trend import POWERS, Trend
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.fields import MARKET
-from revalue.model.published import FORMAT, seal, verify
-from revalue.model.ranges import DEFAULT_LEVEL, MAX_WIDENING, Scores
+from revalue.model.folders import FORMAT, verified_manifest, write_folder
+from revalue.model.ranges import MAX_WIDENING, Scores
 from revalue.model.trees import XGBoost
 from revalue.months import month_of
 from revalue.reading.mapping import Mapping
@@ -91,19 +92,13 @@ class PackModel:
 
     def save(self, folder: Path) -> None:
         pricer, learner = self.pricer, self.pricer.learner
-        folder.mkdir(parents=True)
-        if isinstance(learner, Trees):
-            learner.booster.save(folder)
-        numbers = learner.surface if isinstance(learner, Trees) else learner
+        numbers, boosters = (learner.surface, [learner.booster]) if isinstance(learner, Trees) else (learner, [])
         manifest = Manifest.model_validate(dict(self.facts, name=pricer.name, trend=pricer.trend, learner=numbers))
-        (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
-        self.series[list(MARKET)].to_parquet(folder / "series.parquet", index=False)
-        seal(folder)
+        write_folder(folder, manifest, {"series": self.series[list(MARKET)]}, boosters)
 
     @classmethod
     def load(cls, folder: Path) -> "PackModel":
-        verify(folder)
-        manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+        manifest = Manifest.model_validate_json(verified_manifest(folder))
         numbers = manifest.learner
         learner = Trees(numbers, XGBoost.load(folder)) if isinstance(numbers, Surface) else numbers
         facts = Facts(**{name: getattr(manifest, name) for name in Facts.model_fields})

@@ -12,14 +12,25 @@ from revalue.battery.model import PackModel
 from revalue.battery.packs import CAPACITY, HEALTH, TYPE, quoted, with_market
 from revalue.battery.reasons import in_money
 from revalue.battery.trend import POWERS
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.fields import BATTERY, BATTERY_SERIES
-from revalue.model.ranges import DEFAULT_LEVEL, check_level
+from revalue.model.ranges import check_level
 from revalue.months import label, month_of
 from revalue.reading.dates import parse_day
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import all_fields
-from revalue.valuation.batches import FilesGiven, Job, Progress, Written, write_in_chunks
-from revalue.valuation.given import Chunk, MappingGiven, RowsGiven, bad_cells, beside, in_market
+from revalue.valuation.batches import Job, Progress, Written, write_in_chunks
+from revalue.valuation.given import (
+    Chunk,
+    FilesGiven,
+    MappingGiven,
+    RowsGiven,
+    bad_cells,
+    beside,
+    cells_of,
+    in_market,
+    whole_tables,
+)
 from revalue.valuation.remarks import FORECAST_AFTER_MONTHS
 from revalue.valuation.request import Day, Request
 
@@ -40,10 +51,10 @@ class PackValuer:
         level: float = DEFAULT_LEVEL,
         reasons: bool = True,
     ) -> pd.DataFrame:
-        """Takes a data frame or a file's path. `reasons` adds the `reason_` columns, which add up to `value`."""
+        """Takes a data frame, or a file, folder or glob. The `reason_` columns add up to `value`."""
         known = in_market(mapping, self.model.facts.market)
-        whole = Chunk.whole(packs, known)
-        return beside(whole.cells, self._work(known, as_of, level, reasons)(whole))
+        chunks, work = whole_tables(packs, known), self._work(known, as_of, level, reasons)
+        return beside(cells_of(chunks), pd.concat(map(work, chunks)))
 
     def value_file(
         self,
@@ -70,11 +81,8 @@ class PackValuer:
     def _values(
         self, mapping: Mapping, day: pd.Timestamp, own_dates: bool, level: float, reasons: bool, chunk: Chunk
     ) -> pd.DataFrame:
-        market, names, reading = (
-            self.model.facts.market,
-            self.model.pricer.trend.factors.names,
-            chunk.read(mapping, BATTERY),
-        )
+        market, names = self.model.facts.market, self.model.pricer.trend.factors.names
+        reading = chunk.read(mapping, BATTERY)
         reading.require([(HEALTH,), (CAPACITY, TYPE)])
         request, fields = Request.of(reading.rows, market, BATTERY), all_fields(market, BATTERY)
         rows = request.rows

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from urllib.parse import urljoin
 
 import httpx
-from bs4.dammit import EncodingDetector, UnicodeDammit
+from bs4.dammit import UnicodeDammit
 
 from revalue.crawl.manners import user_agent
 from revalue.crawl.page import Busy, Lost
@@ -46,11 +46,8 @@ class Plain:
             check_size(str(response.url), len(body), self._settings)
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("it took longer than crawl.page_seconds")
-        if not body:
-            return ""
-        declared = EncodingDetector.find_declared_encoding(bytes(body), is_html=True)
-        encodings = [*filter(None, [self._encoding, response.charset_encoding, declared]), "utf-8"]
-        return UnicodeDammit(bytes(body), encodings, is_html=True).unicode_markup or ""
+        stated = [*filter(None, [self._encoding, response.charset_encoding])]
+        return UnicodeDammit(bytes(body), stated, is_html=True, user_encodings=["utf-8"]).unicode_markup or ""
 
 
 def check_size(url: str, size: int, settings: Crawling) -> None:

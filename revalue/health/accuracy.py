@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.health.backtest import Backtest, Tested, sampled
 from revalue.health.checks import Check, judged, not_run
 from revalue.health.metrics import interval, sizes, without_market
-from revalue.health.windows import Window, a_fifth
+from revalue.health.windows import Window, one_in
 from revalue.model.cars import MILEAGE, age_at, car_key
 from revalue.model.published import Model
-from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.months import month_of
 from revalue.settings import Settings
 from revalue.settings.training import Gate
@@ -87,7 +87,7 @@ def against_rival(
     name = "not worse than the live model"
     if live is None:
         return not_run(name, "no model is live")
-    held = a_fifth(keys, settings.training.seed) & is_new & ~pd.Index(keys).isin(keys[~is_new])
+    held = one_in(5, keys, settings.training.seed) & is_new & ~pd.Index(keys).isin(keys[~is_new])
     if held.sum() < MIN_PAIRED_ROWS:
         return not_run(name, f"under {5 * MIN_PAIRED_ROWS} new sales to compare on")
     test = sales[held].iloc[:: held.sum() // MAX_PAIRED_ROWS + 1]

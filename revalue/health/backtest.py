@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.health.metrics import log_errors, metrics, scored, sizes, without_market
 from revalue.health.windows import Window, last_window
 from revalue.model.pricer import Estimate, Pricer
-from revalue.model.ranges import DEFAULT_LEVEL, Ranges, thinness
+from revalue.model.ranges import Ranges, thinness
 from revalue.months import month_of
 from revalue.training import Context, favour_recent, train
 

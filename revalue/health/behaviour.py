@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.fields import VEHICLE
 from revalue.health.checks import Check, judged, not_run
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, YEAR, age_at
 from revalue.model.catalogue import MODEL_DEPTH
 from revalue.model.pricer import Pricer
 from revalue.model.published import Model
-from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.months import add_months
 from revalue.settings.training import Gate
 from revalue.valuation.request import Request, at_lease_end

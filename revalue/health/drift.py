@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.health.metrics import metrics, scored
 from revalue.model.cars import age_at
 from revalue.model.published import Model
-from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.months import label, month_of
 from revalue.settings.strict import Strict
 

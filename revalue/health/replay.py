@@ -27,8 +27,8 @@ HORIZON_BANDS = {
 
 def origins(sales: pd.DataFrame, count: int = DEFAULT_ORIGINS) -> list[int]:
     """Last months of training, spread evenly over the history."""
-    months, sold = np.unique(month_of(sales["date"]).astype(int), return_counts=True)
-    usable = (months - months[0] + 1 >= MIN_HISTORY_MONTHS) & (sold.cumsum() >= MIN_SALES)
+    months, enough = _months(sales)
+    usable = enough & (months - months[0] + 1 >= MIN_HISTORY_MONTHS)
     possible = months[:-1][usable[:-1] & (np.diff(months) <= MAX_HORIZON)]
     if not len(possible):
         raise InputError(
@@ -40,8 +40,13 @@ def origins(sales: pd.DataFrame, count: int = DEFAULT_ORIGINS) -> list[int]:
 
 def retrain_months(sales: pd.DataFrame) -> list[int]:
     """Those that have sales, from the first with enough behind it to train on."""
+    months, enough = _months(sales)
+    return months[enough].tolist()
+
+
+def _months(sales: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     months, sold = np.unique(month_of(sales["date"]).astype(int), return_counts=True)
-    return months[sold.cumsum() >= MIN_SALES].tolist()
+    return months, sold.cumsum() >= MIN_SALES
 
 
 def without_blamed(sales: pd.DataFrame, blames: list[Blame]) -> pd.DataFrame:

@@ -36,10 +36,11 @@ def last_window(sales: pd.DataFrame, seed: int, key: Key = car_key) -> Window:
         early = ~late & ~pd.Index(cars).isin(cars[late])
         if early.mean() >= 1 - MAX_WINDOW_SHARE:
             return Window(sales[early], sales[late], by_time=True)
-    drawn = a_fifth(cars, seed)
+    drawn = one_in(5, cars, seed)
     return Window(sales[~drawn], sales[drawn], by_time=False)
 
 
-def a_fifth(cars: np.ndarray, seed: int) -> np.ndarray:
+def one_in(parts: int, cars: np.ndarray, seed: int) -> np.ndarray:
+    """Marks all the rows of a random share of the cars."""
     places, distinct = pd.factorize(cars)
-    return np.random.default_rng(seed).permutation(len(distinct))[places] % 5 == 0
+    return np.random.default_rng(seed).permutation(len(distinct))[places] % parts == 0

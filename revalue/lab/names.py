@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from revalue.model.schema import folded
+from revalue.model.schema import folded_cells
 from revalue.settings.strict import Strict
 
 MIN_ROWS = 20
@@ -44,5 +44,5 @@ class Names(Strict):
 
 
 def _keys(rows: pd.DataFrame) -> np.ndarray:
-    makes, models = (np.array(texts, object)[places] for places, texts in map(folded, (rows["make"], rows["model"])))
+    makes, models = folded_cells(rows["make"]), folded_cells(rows["model"])
     return np.array([makes * 0, " " + makes, " " + makes + "\n" + models])

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
-from revalue.report.plots import BLUE, GREY, new_axes
+from revalue.report.plots import BLUE, GREY, embedding_plot, new_axes
 
 INCHES_A_ROW = 0.24
 
@@ -61,9 +61,7 @@ def quantile_plot(scores: dict[str, pd.DataFrame]) -> Figure:
 
 def map_plot(points: pd.DataFrame) -> Figure:
     """Each cluster's best seller is named."""
-    figure, axes = new_axes("Vehicle models in the embedding")
-    sizes = 6 + 120 * np.sqrt(points["sales"] / points["sales"].max())
-    axes.scatter(points["x"], points["y"], sizes, points["cluster"], cmap="tab20", alpha=0.7, lw=0)
+    figure = embedding_plot(points)
     for point in points.loc[points.groupby("cluster")["sales"].idxmax()].itertuples():
-        axes.annotate(point.name[:30], (point.x, point.y), fontsize=8, parse_math=False)
+        figure.axes[0].annotate(point.name[:30], (point.x, point.y), fontsize=8, parse_math=False)
     return figure

@@ -19,11 +19,6 @@ Timed = list[tuple[Entry, float]]
 log = logging.getLogger(__name__)
 
 
-def run(study: Study, bench: Bench) -> Findings:
-    windows = study.split(bench.rows, bench.seed)
-    return judge(bench, windows, [run_fold(study, bench, windows, fold) for fold in range(len(windows))])
-
-
 def run_fold(study: Study, bench: Bench, windows: list[Window], fold: int) -> Timed:
     window, entries, start = windows[fold], [], perf_counter()
     # The bench too is cut down, so that no contender can reach a test price.

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from revalue.errors import InputError
-from revalue.health.windows import Window, last_window
+from revalue.health.windows import Window, last_window, one_in
 
 UNIT = "_unit"  # equal for the rows of one car
 FOLDS = 5
@@ -25,8 +25,7 @@ def five_folds(rows: pd.DataFrame, seed: int) -> list[Window]:
 
 def for_stopping(rows: pd.DataFrame, seed: int) -> np.ndarray:
     """A tenth of the training cars, which tell a learner when to stop."""
-    places, cars = pd.factorize(rows[UNIT])
-    return np.random.default_rng(seed).permutation(len(cars))[places] % 10 == 0
+    return one_in(10, rows[UNIT].to_numpy(), seed)
 
 
 def describe(windows: list[Window]) -> str:

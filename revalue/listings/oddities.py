@@ -1,9 +1,9 @@
 """Listings that are not what they say, by rules that know no site, make or model."""
 
-import numpy as np
 import pandas as pd
 
-from revalue.model.schema import folded
+from revalue.cleanse.scope import first_broken
+from revalue.model.schema import folded_cells
 
 TEST, PLACEHOLDER, STRAY = "a test listing", "a placeholder price or mileage", "its title names another model"
 _TEST = r"\b(?:test|dummy|fake)[ _-]?(?:listing|ad|advert|inserat|anzeige|annonce)\b|do not buy|测试车源"
@@ -19,7 +19,7 @@ def oddities(rows: pd.DataFrame) -> pd.Series:
         PLACEHOLDER: rows[["price", "mileage_km"]].isin(_PLACEHOLDERS).any(axis=1),
         STRAY: _strays(titles, rows["make"], rows["model"]),
     }
-    return pd.Series(np.select(list(rules.values()), list(rules), ""), rows.index, "str").replace("", None)
+    return first_broken(rules, rows.index).reindex(rows.index)
 
 
 def _strays(*columns: pd.Series) -> pd.Series:
@@ -27,7 +27,7 @@ def _strays(*columns: pd.Series) -> pd.Series:
 
     One model under another name ("3 Series", titled "320d") is no stray: its titles agree with each other.
     """
-    texts = zip(*(np.array(names, object)[places] for places, names in map(folded, columns)), strict=True)
+    texts = zip(*map(folded_cells, columns), strict=True)
     judged = pd.DataFrame(
         [
             (row, f"{make} {model}", title[len(make) :][:2], title[len(make) :].startswith(model[0]))

@@ -1,9 +1,8 @@
 """Which listings are one car: on two sites, or taken down and listed again."""
 
-import numpy as np
 import pandas as pd
 
-from revalue.model.schema import folded
+from revalue.model.schema import folded_cells
 
 DERIVED = "~"  # starts a vehicle_id that no site gave
 MIN_TELLING_KM = 1000
@@ -42,9 +41,8 @@ def _relisted(listings: pd.DataFrame, new: pd.Index) -> pd.Series:
 
 
 def _hashed(listings: pd.DataFrame, *names: str) -> pd.Series:
-    columns = {name: listings[name] for name in names}
-    for name in names:
-        if listings[name].dtype == "str":
-            places, texts = folded(listings[name])
-            columns[name] = pd.util.hash_array(np.array(texts, object))[places]
+    columns = {
+        name: pd.util.hash_array(folded_cells(cells)) if cells.dtype == "str" else cells
+        for name, cells in listings[list(names)].items()
+    }
     return pd.util.hash_pandas_object(pd.DataFrame(columns, listings.index), index=False)

@@ -2,25 +2,13 @@
 
 import pandas as pd
 
+from revalue.fields import NAMES
 from revalue.model.cars import AGE, Cars
 from revalue.model.catalogue import MODEL_DEPTH, Catalogue
 
 KEPT_SALES = 60_000
 MIN_KEPT_A_MODEL = 100
-COLUMNS = [
-    "id",
-    "date",
-    "make",
-    "model",
-    "trim",
-    "model_year",
-    "fuel",
-    "gearbox",
-    AGE,
-    "mileage_km",
-    "new_price",
-    "price",
-]
+COLUMNS = ["id", "date", *NAMES, "model_year", "fuel", "gearbox", AGE, "mileage_km", "new_price", "price"]
 
 
 def latest_sales(sales: pd.DataFrame, cars: Cars, catalogue: Catalogue) -> pd.DataFrame:

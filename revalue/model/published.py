@@ -1,17 +1,15 @@
 """A whole model, and its folder of plain files."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from revalue.errors import RevalueError
 from revalue.model.backbone import Backbone, Table
 from revalue.model.catalogue import Catalogue
 from revalue.model.embedding import Embedding
+from revalue.model.folders import FORMAT, verified_manifest, write_folder
 from revalue.model.outlook import Outlook
 from revalue.model.pricer import Pricer
 from revalue.model.ranges import Ranges
@@ -20,8 +18,6 @@ from revalue.model.series import Series
 from revalue.model.trees import LEARNERS
 from revalue.settings.strict import Strict
 from revalue.settings.training import Recipe
-
-FORMAT = 2  # format 1 lacks only what has a default, so it loads as it is
 
 
 class Manifest(Strict):
@@ -45,7 +41,6 @@ class Model:
     def save(self, folder: Path) -> None:
         pricer = self.pricer
         backbones = {"backbone": pricer.backbone, "generalist": pricer.generalist}
-        folder.mkdir(parents=True)
         manifest = Manifest(
             version=self.version,
             recipe=pricer.recipe,
@@ -55,7 +50,6 @@ class Model:
             outlook=pricer.outlook,
             ranges=self.ranges,
         )
-        (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
         frames = {
             **{name: _as_frame(backbone) for name, backbone in backbones.items()},
             "catalogue": pricer.catalogue.table,
@@ -63,16 +57,11 @@ class Model:
             "series": pricer.series.table,
             "comparables": self.comparables,
         }
-        for name, frame in frames.items():
-            frame.to_parquet(folder / f"{name}.parquet", index=False)
-        for trees in pricer.trees.values():
-            trees.save(folder)
-        seal(folder)
+        write_folder(folder, manifest, frames, pricer.trees.values())
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        verify(folder)
-        manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+        manifest = Manifest.model_validate_json(verified_manifest(folder))
         schema = manifest.columns
 
         def frame(name: str) -> pd.DataFrame:
@@ -109,25 +98,3 @@ def _as_tables(frame: pd.DataFrame) -> list[Table]:
         )
         for row in frame.itertuples()
     ]
-
-
-def seal(folder: Path) -> None:
-    checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir())}
-    (folder / "checksums.json").write_text(json.dumps(checksums, indent=1))
-
-
-def verify(folder: Path) -> None:
-    try:
-        checksums = json.loads((folder / "checksums.json").read_bytes())
-        damaged = [name for name, checksum in checksums.items() if _checksum(folder / name) != checksum]
-    except (OSError, ValueError) as error:
-        raise RevalueError(f"The model in {folder} is damaged: {error}.") from error
-    if damaged:
-        raise RevalueError(f"{folder / damaged[0]} is damaged: it does not match its checksum.")
-    if (found := json.loads((folder / "manifest.json").read_bytes())["format"]) > FORMAT:
-        raise RevalueError(f"The model in {folder} has format {found}; this release reads {FORMAT}. Upgrade revalue.")
-
-
-def _checksum(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

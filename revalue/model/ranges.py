@@ -9,7 +9,6 @@ from revalue.model.outlook import Outlook
 from revalue.model.pricer import Estimate
 from revalue.settings.strict import Strict
 
-DEFAULT_LEVEL = 0.8
 MAX_SCORES = 2001
 DROP_SHARES = (0, 0.25, 0.5, 0.7, 0.85, 0.95, 0.995)
 MAX_WIDENING = 0.95  # a range widens by less than its value falls, so its top never rises

@@ -61,10 +61,8 @@ class Regression:
         fitted, echo = design.join(self._coefficients), np.zeros(len(drawn))
         with ThreadPoolExecutor(self._threads) as pool:
             for _ in range(rounds):
-                system, spreads = (
-                    design.system(self._weights, self._spreads),
-                    np.array([*self._spreads.values()]),
-                )
+                system = design.system(self._weights, self._spreads)
+                spreads = np.array([*self._spreads.values()])
                 simulated = design.matrix @ (drawn * (spreads * learnt)[design.term_of])
                 simulated += noise / np.sqrt(self._weights)
                 fitted, echo = pool.map(system.solve, (self._target, simulated), (fitted, echo), [TOLERANCE] * 2)

@@ -39,6 +39,11 @@ def folded(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     return places, [*map(fold, texts.tolist()), ""]
 
 
+def folded_cells(cells: pd.Series) -> np.ndarray:
+    places, texts = folded(cells)
+    return np.array(texts, object)[places]
+
+
 def is_any_of(cells: pd.Series, names: tuple[str, ...]) -> np.ndarray:
     places, texts = folded(cells)
     return np.isin(texts, [fold(name) for name in names])[places]

@@ -29,7 +29,7 @@ def back_up(workspace: Workspace, out: Path) -> int:
     if out.resolve().is_relative_to(home):
         raise InputError(f"{out} is inside the workspace. Write the backup somewhere else.")
     with ExitStack() as stack:
-        stack.enter_context(workspace.writing())
+        stack.enter_context(workspace.locked())
         draft = stack.enter_context(replacing(out, 0o600))  # it holds accounts and prices
         scratch = Path(stack.enter_context(TemporaryDirectory(dir=out.parent)))
         archive = stack.enter_context(tarfile.open(draft, "w", dereference=True))

@@ -48,8 +48,9 @@ def _models(workspace: Workspace, runs: list[Run]) -> Iterator[str]:
             versions.intact(versions.live)
         except RevalueError as error:
             yield str(error)
-    # A promotion, rollback, withdrawal or reinstatement shows that a person has looked.
-    acts = [*versions.pointer.changes, *(event for event in events if event.action in ("withdrawn", "reinstated"))]
+    # A promotion, a rollback, or a whole batch's withdrawal or reinstatement shows that a person has looked.
+    on_batches = (event for event in events if event.action in ("withdrawn", "reinstated") and not event.key)
+    acts = [*versions.pointer.changes, *on_batches]
     looked = max((act.at for act in acts), default="")
     last = versions.record(versions.names[-1]) if versions.names else None
     if last and last.status != "passed" and last.at > looked:

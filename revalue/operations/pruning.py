@@ -20,15 +20,17 @@ class Pruned:
 
 def prune(workspace: Workspace, keep: int, dry_run: bool, forget: Callable[[Record], None]) -> Pruned:
     """`forget` deletes a version's models from MLflow."""
+    workspace.create()
     versions, tables = workspace.versions, workspace.tables
-    with workspace.writing(), versions.pointing():
+    # Not `writing`, which refuses on the full disk that this may be meant to clear.
+    with workspace.locked(), versions.pointing():
         needed = {*versions.names[-keep:], *versions.pointer.stack[-1 - ROLLBACKS_KEPT :]}
-        present = [name for name in versions.names if (versions.root / name / "model").exists()]
+        present = [name for name in versions.names if versions.model_folder(name).exists()]
         old = [name for name in present if name not in needed]
         for name in [] if dry_run else old:
             forget(versions.record(name))
             # In one step, so that a kill leaves no model with only some of its files.
-            shutil.rmtree((versions.root / name / "model").rename(versions.new_draft() / "model"))
+            shutil.rmtree(versions.model_folder(name).rename(versions.new_draft() / "model"))
         # Only these two are ever replaced. The tables that models learn from only grow.
         committed = Book.read(tables).version
         files = tables.vacuum("listings", [] if committed is None else [committed], dry_run)

@@ -73,10 +73,8 @@ class Timetable:
         )
 
     def record(self, moment: datetime) -> None:
-        zone, before = (
-            self.workspace.settings.schedule.timezone,
-            {(job.name, job.cron, job.timezone): job for job in self._served},
-        )
+        zone = self.workspace.settings.schedule.timezone
+        before = {(job.name, job.cron, job.timezone): job for job in self._served}
         jobs = tuple(
             before.get((name, cron, zone)) or Job(name=name, cron=cron, timezone=zone, since=moment)
             for name, cron in self.crons.items()

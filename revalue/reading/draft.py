@@ -2,31 +2,24 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import tomlkit
 from pandas.api.types import is_list_like
 
-from revalue.errors import InputError
-from revalue.fields import BATTERY_SERIES, FIELDS, TRAINING_NEEDS, Asset, Field
+from revalue.fields import FIELDS, TRAINING_NEEDS, Asset, Field
+from revalue.reading.advice import Entry, review
 from revalue.reading.files import read_file
 from revalue.reading.mapping import Mapping
 from revalue.reading.numbers import NumberColumn
-from revalue.reading.rows import read_rows
-from revalue.reading.text import header_key, parse_text
+from revalue.reading.text import header_key, header_words, parse_text
 from revalue.reading.units import CURRENCY_SIGNS, MULTIPLIERS, UNITS
 
-Entry = dict[str, Any]  # one field's line under [columns]
 _BRACKETS = re.compile(r"[(（\[].*?[)）\]]")
 _CURRENCIES = {code.lower(): code for codes in CURRENCY_SIGNS.values() for code in codes}
 _CURRENCIES |= {sign: codes[0] for sign, codes in CURRENCY_SIGNS.items() if len(codes) == 1}
-_IN_MILES = ("GBP", "USD")
-_OTHER_UNITS = {"km": "mi", "kw": "hp", "months": "years"}
-LEAST_PRICE, LEAST_KM, MOST_LITRES, MOST_YEARS = 500, 300, 20, 30
 _LOST_WITHOUT = {
     "new_price": "the model will learn prices, not RV ratios, unless a catalogue gives them",
     "make": "if each file holds one make and is named after it, add make = { file_name = true }",
@@ -61,7 +54,7 @@ def draft_mapping(
     if len(lists) > 1 and "equipment" in fields:
         entries["equipment"] = {"from": lists, "join": ", "}
 
-    advice = [line for name in headers for line in _review(cells, fields[name], entries[name], top.get("currency"))]
+    advice = [line for name in headers for line in review(cells, fields[name], entries[name], top.get("currency"))]
     needs = [need for need in TRAINING_NEEDS[asset] if not headers.keys() & need]
     for need in needs:
         cure = "add it under [columns]" + (", or date the file with --as-of" if need == ("date",) else "")
@@ -92,10 +85,6 @@ def _kind(cells: pd.Series) -> str:
     return "numeric" if pd.to_numeric(text, errors="coerce").count() > 0.9 * len(text) else "categorical"
 
 
-def _words(header: str) -> list[str]:
-    return re.findall(r"[^\W_]+|[£€₩₹]", header.lower())
-
-
 def _match(headers: list[str], fields: dict[str, Field]) -> dict[str, str]:
     """By the header itself, else by what is left of it without a unit or currency."""
     found: dict[str, str] = {}
@@ -107,7 +96,7 @@ def _match(headers: list[str], fields: dict[str, Field]) -> dict[str, str]:
         marks = _CURRENCIES if field.unit == "money" else UNITS.get(field.unit, {})
         keys: dict[str, str] = {}
         for header in reversed(headers):
-            bare = _words(_BRACKETS.sub("", header))
+            bare = header_words(_BRACKETS.sub("", header))
             keys |= {"".join(word for word in bare if word not in marks): header, "".join(bare): header}
         keys |= own
         names = (header_key(field.name), *field.aliases.split("|"))
@@ -121,9 +110,9 @@ def _entry(header: str, field: Field) -> Entry:
     """Takes a unit from the header, as in `Mileage (mi)`, `engine_cc` or `报价(万)`. The last one counts: `hp_kW`."""
     entry: Entry = {"from": header}
     units = UNITS.get(field.unit, {})
-    if (unit := next((word for word in reversed(_words(header)) if word in units), None)) and units[unit] != 1:
+    if (unit := next((word for word in reversed(header_words(header)) if word in units), None)) and units[unit] != 1:
         entry["unit"] = unit
-    for word in _words(header):
+    for word in header_words(header):
         if word in MULTIPLIERS and field.kind == "number":
             entry["times"] = int(MULTIPLIERS[word])
     return entry
@@ -131,53 +120,5 @@ def _entry(header: str, field: Field) -> Entry:
 
 def _currency(prices: pd.Series, field: Field) -> str | None:
     marks = NumberColumn(prices, field).clues().marks
-    named = [*_words(str(prices.name)), *(mark.strip("万千") for mark, _ in marks.most_common(1))]
+    named = [*header_words(str(prices.name)), *(mark.strip("万千") for mark, _ in marks.most_common(1))]
     return next((_CURRENCIES[word] for word in named if word in _CURRENCIES), None)
-
-
-def _review(cells: pd.DataFrame, field: Field, entry: Entry, currency: str | None) -> Iterator[str]:
-    """What a person should look at in one column. Where its values show their unit, `entry` gets it."""
-    name, header = field.name, entry["from"]
-    if field.kind == "text":
-        return
-    try:
-        mapping = Mapping.model_validate({"columns": {name: entry}})
-        reading = read_rows(cells[[header]], mapping, name, {name: field})
-    except InputError as error:
-        yield str(error)
-        return
-    bad = reading.unreadable.get(name, pd.Series(dtype="str"))
-    if "extract" not in entry and bad.str.match(r"\d.*\(.*\)$").sum() > reading.rows[name].count():
-        entry["extract"] = "^([^(]+)"  # as in 140 kW (190 PS)
-        yield from _review(cells, field, entry, currency)
-        return
-    if len(bad):
-        yield f"{name}: {len(bad):,} cells of '{header}' are unreadable, as row {bad.index[0]}: '{bad.iloc[0][:60]}'."
-    numbers = reading.rows[name].dropna()
-    if len(numbers) < len(cells) / 2 and name in ("price", "mileage_km"):
-        yield (
-            f"{name}: only {len(numbers):,} of {len(cells):,} rows have it in '{header}'. If the others have it in "
-            f'another column, write {name} = {{ from = ["{header}", "OTHER"], first = true }}.'
-        )
-    if field.kind == "number" and len(numbers):
-        says_unit = UNITS.get(field.unit, {}).keys() & _words(header)
-        is_bare = not says_unit and not parse_text(cells[header]).str.contains(r"[^\d\s.,]").mean() > 0.5
-        yield from _unit_advice(numbers, field, entry, is_bare, currency)
-
-
-def _unit_advice(numbers: pd.Series, field: Field, entry: Entry, is_bare: bool, currency: str | None) -> Iterator[str]:
-    name, header, median = field.name, entry["from"], numbers.median()
-    if median < {"money": LEAST_PRICE, "km": LEAST_KM}.get(field.unit, median) and name not in BATTERY_SERIES:
-        yield f"{name}: the median of '{header}' is {median:g}. If it is in 10,000s, add times = 10000."
-        return
-    likely = {
-        "cc": field.unit == "l" and median > MOST_LITRES,
-        "years": is_bare and name == "age_months" and numbers.max() <= MOST_YEARS,
-        "mi": is_bare and field.unit == "km" and currency in _IN_MILES,
-    }
-    if unit := next((unit for unit, fits in likely.items() if fits), None):
-        entry["unit"] = unit
-        yield f"{name}: '{header}' looks as if it were in {unit}, and is read so. If it is not, remove that unit."
-    elif is_bare and field.unit in _OTHER_UNITS:
-        other = _OTHER_UNITS[field.unit]
-        yield f"{name}: '{header}' is read as {field.unit}. If it is not, add a unit, as in unit = \"{other}\"."

@@ -27,8 +27,7 @@ def read_file(
         limits.check_size(path, held, limits.MAX_HELD_BYTES, " of cells")
         if count >= rows:
             break
-    columns = all_columns(chunk.columns for chunk in chunks)
-    return pd.concat([with_columns(chunk, columns) for chunk in chunks]).head(min(rows, count))
+    return stacked(chunks).head(min(rows, count))
 
 
 def read_chunks(
@@ -63,6 +62,11 @@ def read_chunks(
         raise InputError(
             f"Cannot read {path}: {cause}. Give an intact CSV, workbook, Parquet or JSON Lines file."
         ) from error
+
+
+def stacked(chunks: list[pd.DataFrame]) -> pd.DataFrame:
+    columns = all_columns(chunk.columns for chunk in chunks)
+    return pd.concat([with_columns(chunk, columns) for chunk in chunks])
 
 
 def all_columns(headers: Iterable[pd.Index]) -> pd.Index:

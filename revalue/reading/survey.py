@@ -9,7 +9,7 @@ import pandas as pd
 
 from revalue.fields import Field
 from revalue.reading.clues import Clues
-from revalue.reading.files import all_columns, read_chunks, with_columns
+from revalue.reading.files import all_columns, read_chunks, stacked, with_columns
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import FileClues, find_clues
 from revalue.reading.spool import Spool
@@ -46,5 +46,5 @@ def survey(
         found.rows += len(chunk)
         samples = [some[some.index % sample_step(found.rows) == 0] for some in samples]
         counted(len(chunk))
-    found.sample = pd.concat([with_columns(some, found.columns) for some in samples])
+    found.sample = stacked(samples)
     return found

@@ -83,3 +83,7 @@ def fold(text: str) -> str:
 def header_key(header: object) -> str:
     """What two spellings of one header share: `Mileage km`, `mileage_km` and `MILEAGE-KM`."""
     return "".join(filter(str.isalnum, str(header).casefold()))
+
+
+def header_words(header: str) -> list[str]:
+    return re.findall(r"[^\W_]+|[£€₩₹]", header.lower())

@@ -1,9 +1,9 @@
 """The model report: one HTML file that needs nothing else."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -32,17 +32,6 @@ SHOWN_MOVERS = 10
 SHOWN_MONTHS = 12
 
 
-@dataclass(frozen=True)
-class Contents:
-    record: Record
-    evidence: Evidence
-    batches: list[Batch]
-    left_out: pd.Series
-    movers: pd.DataFrame
-    live_errors: list[LiveError]
-    plots: list[Path]
-
-
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """A table of metrics, as text under plain headings."""
     columns = {name: METRICS[name] for name in table if name in METRICS}
@@ -50,36 +39,30 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**texts).fillna("").rename(columns={name: title for name, (title, _) in columns.items()})
 
 
-def render(contents: Contents) -> str:
-    evidence = contents.evidence
+def vehicle_facts(evidence: Evidence, movers: pd.DataFrame) -> dict[str, Any]:
+    """What only the vehicle model's report has."""
     candidates = [{"candidate": name} | metrics(trial.scores) for name, trial in evidence.choice.trials.items()]
-    return page(
-        "report.html",
-        contents.record,
-        evidence.backtest.scores,
-        pd.DataFrame(candidates),
-        contents.batches,
-        contents.left_out,
-        contents.plots,
-        market=evidence.model.pricer.schema.market,
-        pricer=evidence.model.pricer,
-        window=evidence.backtest.trial.window,
-        choosing=evidence.choice.trials[evidence.choice.winner].window,
-        movers=contents.movers,
-        live_errors=contents.live_errors,
-        top_movers=contents.movers.loc[contents.movers["change"].abs().nlargest(SHOWN_MOVERS).index].fillna(""),
-    )
+    return {
+        "candidates": pd.DataFrame(candidates),
+        "market": evidence.model.pricer.schema.market,
+        "pricer": evidence.model.pricer,
+        "window": evidence.backtest.trial.window,
+        "choosing": evidence.choice.trials[evidence.choice.winner].window,
+        "movers": movers,
+        "top_movers": movers.loc[movers["change"].abs().nlargest(SHOWN_MOVERS).index].fillna(""),
+    }
 
 
 def page(
     template: str,
     record: Record,
+    batches: Iterable[Batch],
+    plots: list[Path],
+    live_errors: list[LiveError],
+    *,
     scores: pd.DataFrame,
     candidates: pd.DataFrame,
-    batches: list[Batch],
     left_out: pd.Series,
-    plots: list[Path],
-    live_errors: Sequence[LiveError] = (),
     **own: object,
 ) -> str:
     """What the reports of both assets share."""

@@ -1,7 +1,5 @@
 """The plots of the model report, of MLflow runs and of explanations."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -81,18 +79,11 @@ def index_plot(model: Model) -> Figure:
     return figure
 
 
-def embedding_plot(model: Model) -> Figure:
+def embedding_plot(points: pd.DataFrame) -> Figure:
+    """`points` have x, y, cluster and sales."""
     figure, axes = new_axes("Vehicle models in the embedding, by cluster; size is sales")
-    points, sales = model.pricer.embedding.points, model.pricer.catalogue.at(MODEL_DEPTH)["_sales"]
-    axes.scatter(
-        points["x"],
-        points["y"],
-        6 + 120 * np.sqrt(sales / sales.max()),
-        points["cluster"],
-        cmap="tab20",
-        alpha=0.7,
-        lw=0,
-    )
+    sizes = 6 + 120 * np.sqrt(points["sales"] / points["sales"].max())
+    axes.scatter(points["x"], points["y"], sizes, points["cluster"], cmap="tab20", alpha=0.7, lw=0)
     return figure
 
 
@@ -124,6 +115,7 @@ def waterfall(explanation: Explanation) -> Figure:
     return figure
 
 
-def model_plots(model: Model, scores: pd.DataFrame) -> dict[str, Any]:
+def model_plots(model: Model, scores: pd.DataFrame) -> dict[str, Figure]:
     plots = {"errors": error_plot(scores), "depreciation": curve_plot(model), "index": index_plot(model)}
-    return plots | ({"embedding": embedding_plot(model)} if model.pricer.schema.has("model") else {})
+    points = model.pricer.embedding.points.assign(sales=model.pricer.catalogue.at(MODEL_DEPTH)["_sales"])
+    return plots | ({"embedding": embedding_plot(points)} if model.pricer.schema.has("model") else {})

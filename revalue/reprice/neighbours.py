@@ -6,11 +6,11 @@ from scipy.spatial import KDTree
 
 from revalue.fields import GROUP
 from revalue.model.cars import MILEAGE, age_at
-from revalue.model.schema import folded
+from revalue.model.schema import folded_cells
 
 
 def group_keys(cars: pd.DataFrame, names: tuple[str, ...] = GROUP) -> pd.Series:
-    columns = {name: np.array(texts, object)[places] for name in names for places, texts in [folded(cars[name])]}
+    columns = {name: folded_cells(cars[name]) for name in names}
     return pd.util.hash_pandas_object(pd.DataFrame(columns, cars.index), index=False)
 
 

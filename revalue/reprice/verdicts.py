@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.fields import AGE_FIELDS, NAMES
 from revalue.health.backtest import Trial, calibrate, with_ranges
 from revalue.health.windows import Window
 from revalue.listings.life import days_listed
 from revalue.model.cars import car_key
-from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.model.schema import money_decimals
 from revalue.reprice.cars import PART, Stock
 from revalue.reprice.learners import Backboned, learn

@@ -67,11 +67,8 @@ def retired_packs(
     first = np.datetime64(start, "M")
     days = np.arange(first, first + months, dtype="datetime64[D]")
     series, random = market(len(days), np.random.default_rng([seed, 2])), np.random.default_rng([seed, 3])
-    day, kind, used = (
-        np.sort(random.integers(0, len(days), rows)),
-        random.choice(list(TYPES), rows),
-        random.normal(size=rows),
-    )
+    day, kind = np.sort(random.integers(0, len(days), rows)), random.choice(list(TYPES), rows)
+    used = random.normal(size=rows)
 
     def rank(link: float) -> np.ndarray:
         """Uniform, and correlated by `link` with how hard the pack was used."""

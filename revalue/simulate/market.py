@@ -20,24 +20,7 @@ SEGMENTS = {
 TRIMS = {"Base": 1.0, "Comfort": 1.1, "Sport": 1.22, "Luxe": 1.36}
 REGIONS = {"north": -0.01, "east": -0.015, "south": 0.015, "west": 0.01}
 USES = {"private": 0.0, "lease": -0.005, "rental": -0.04, "taxi": -0.3}
-_SYLLABLES = (
-    "al",
-    "bor",
-    "cen",
-    "dra",
-    "el",
-    "fio",
-    "gan",
-    "hel",
-    "is",
-    "jun",
-    "kor",
-    "lum",
-    "mer",
-    "nov",
-    "or",
-    "pra",
-)
+_SYLLABLES = "al bor cen dra el fio gan hel is jun kor lum mer nov or pra".split()  # noqa: SIM905
 SHOCK_CHANCE = 1 / 60
 NEW_PRICE_GROWTH = 0.02
 MAX_AGE_MONTHS = 200
@@ -53,11 +36,8 @@ class Market:
 
     @classmethod
     def create(cls, months: int = 36, models: int = 60, seed: int = 0, start: str = DEFAULT_START) -> "Market":
-        random, first, span = (
-            np.random.default_rng([seed, 0]),
-            int(month_of([start])[0]),
-            months + FUTURE_MONTHS,
-        )
+        random = np.random.default_rng([seed, 0])
+        first, span = int(month_of([start])[0]), months + FUTURE_MONTHS
         shocks = (random.random(span) < SHOCK_CHANCE) * random.normal(0, 0.05, span)
         steps = random.normal(random.normal(0, 0.015 / 12), 0.008, span) + shocks
         index = steps.cumsum() + 0.012 * np.sin(2 * np.pi * (first + np.arange(span) - 1) / 12)
@@ -75,10 +55,8 @@ class Market:
         month += self.first_month
         oldest = np.minimum(month - model["launched"], MAX_AGE_MONTHS)
         age = np.floor(random.gamma(2.6, 21, rows) % oldest).astype(int) + 1
-        trim, year = (
-            random.choice(list(TRIMS), rows, p=[0.3, 0.35, 0.2, 0.15]),
-            (month - age + 3) // 12 + 1970,
-        )
+        trim = random.choice(list(TRIMS), rows, p=[0.3, 0.35, 0.2, 0.15])
+        year = (month - age + 3) // 12 + 1970
         extras = pd.Series(trim).map(TRIMS)
         usage = random.choice(list(USES), rows, p=[0.72, 0.18, 0.09, 0.01])
         yearly_km = random.lognormal(np.log(14_000), 0.4, rows) * np.where(usage == "taxi", 4, 1)

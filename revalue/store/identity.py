@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from revalue.model.schema import folded
+from revalue.model.schema import folded_cells
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,5 @@ def repeated_sales(rows: pd.DataFrame, identity: Identity) -> pd.Series:
 
 def _equal(new: pd.Series, old: pd.Series) -> np.ndarray:
     if new.dtype == "str":
-        (new_places, new_texts), (old_places, old_texts) = folded(new), folded(old)
-        return np.array(new_texts, object)[new_places] == np.array(old_texts, object)[old_places]
+        return folded_cells(new) == folded_cells(old)
     return ((new == old) | (new.isna() & old.isna())).to_numpy()

@@ -87,10 +87,8 @@ def take_snapshot(tables: Tables, settings: Settings) -> Snapshot:
 def take_battery_snapshot(workspace: Workspace, settings: Settings, pinned: dict[str, int] | None = None) -> Snapshot:
     """`pinned` is a record's table versions. Those of the market table, which vehicles share, start with `market/`."""
     theirs = pinned and {name.removeprefix("market/"): at for name, at in pinned.items() if name.startswith("market/")}
-    own, shared = (
-        replace(workspace.tables, pinned=pinned),
-        replace(replace(workspace, asset="vehicle").tables, pinned=theirs),
-    )
+    own = replace(workspace.tables, pinned=pinned)
+    shared = replace(replace(workspace, asset="vehicle").tables, pinned=theirs)
     used = {"battery": {*Battery.model_fields} - {"yearly_fade"}, "training": {"seed"}, "gate": {*Gate.model_fields}}
     recipe = f"{settings.model_dump_json(include=used)} {neural.available()}"
     snapshot = _snapshot(own, Ledger.read(own), market_series(shared, Ledger.read(shared), "battery"), settings, recipe)

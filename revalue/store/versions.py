@@ -1,10 +1,10 @@
 """Model versions on disk, and the one pointer that says which is live."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import pandas as pd
 from filelock import BaseFileLock, FileLock
@@ -14,10 +14,12 @@ from revalue.errors import InputError, RevalueError
 from revalue.fields import Asset
 from revalue.health.checks import Check, Status
 from revalue.health.drift import Drift, LiveError
-from revalue.model.published import Model, verify
+from revalue.model.folders import verified_manifest
 from revalue.settings import Settings
 from revalue.settings.strict import Strict
 from revalue.store.ledger import Act
+
+Loaded = TypeVar("Loaded")
 
 
 class Record(Act):
@@ -124,30 +126,41 @@ class Versions:
             if not self.damage(record.version)
         )
 
+    def model_folder(self, name: str) -> Path:
+        return self.root / name / "model"
+
     def damage(self, name: str) -> str | None:
-        if not (self.root / name / "model").exists():
-            return f"The model of {name} was pruned or removed."
         try:
-            verify(self.root / name / "model")
+            self._read(name, verified_manifest)
         except RevalueError as error:
             return str(error)
         return None
 
     def intact(self, name: str) -> Path:
-        """The folder of this version's model, or an error that names the way out."""
-        if (damage := self.damage(name)) is None:
-            return self.root / name / "model"
+        self.load(name, verified_manifest)
+        return self.model_folder(name)
+
+    def load(self, name: str, read: Callable[[Path], Loaded]) -> Loaded:
+        """This version's model, or an error that names the way out."""
+        try:
+            return self._read(name, read)
+        except RevalueError as error:
+            raise RevalueError(f"{error}{self._cure(name)}") from error
+
+    def _read(self, name: str, read: Callable[[Path], Loaded]) -> Loaded:
+        if not self.model_folder(name).exists():
+            raise RevalueError(f"The model of {name} was pruned or removed.")
+        return read(self.model_folder(name))
+
+    def _cure(self, name: str) -> str:
         earlier = self.pointer.stack[-2::-1] if name == self.live else []
         sound = next((other for other in earlier if not self.damage(other)), None)
         way_back = "rollback" if [sound] == earlier[:1] else f"promote {sound}"
         cure = f" `revalue {way_back}{self.option}` returns to {sound}, which is intact." if sound else ""
-        raise RevalueError(f"{damage}{cure} `revalue rebuild {name}{self.option}` makes {name} again.")
+        return f"{cure} `revalue rebuild {name}{self.option}` makes {name} again."
 
     def record(self, name: str) -> Record:
         return Record.model_validate_json((self.root / name / "record.json").read_bytes())
-
-    def model(self, name: str) -> Model:
-        return Model.load(self.intact(name))
 
     def table(self, name: str, table: str) -> pd.DataFrame:
         return pd.read_parquet(self.root / name / f"{table}.parquet")
@@ -169,8 +182,8 @@ class Versions:
 
     def restore(self, name: str, model: Path) -> None:
         flush(model)
-        shutil.rmtree(self.root / name / "model", ignore_errors=True)
-        model.rename(self.root / name / "model")
+        shutil.rmtree(self.model_folder(name), ignore_errors=True)
+        model.rename(self.model_folder(name))
 
     def pointing(self) -> BaseFileLock:
         """While it is held, nobody else changes which version is live."""

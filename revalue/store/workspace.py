@@ -112,9 +112,15 @@ class Workspace:
 
     @contextmanager
     def writing(self, wait: bool = True) -> Iterator[None]:
-        """One writer at a time. The operating system frees the lock if its holder is killed."""
         self.create()
         require_room(self.home)
+        with self.locked(wait):
+            self._move_tables()
+            yield
+
+    @contextmanager
+    def locked(self, wait: bool = True) -> Iterator[None]:
+        """One writer at a time. The operating system frees the lock if its holder is killed."""
         lock = FileLock(self.home / "workspace.lock", is_singleton=True)
         try:
             lock.acquire(timeout=0)
@@ -128,7 +134,6 @@ class Workspace:
                 raise RevalueError(f"Another run has held {self.home} for an hour. Wait for it, or end it.") from None
         try:
             with explaining_a_full_disk(self.home):
-                self._move_tables()
                 yield
         finally:
             lock.release()

@@ -1,7 +1,7 @@
 """Value files of any length a chunk at a time, with the result that valuing them whole would give."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,12 @@ from revalue.cluster import spread
 from revalue.fields import Field
 from revalue.reading.files import all_columns, with_columns
 from revalue.reading.mapping import Mapping
-from revalue.reading.sources import find_files
 from revalue.reading.spool import spool_beside
 from revalue.reading.survey import survey
 from revalue.reading.writing import check_output, check_room, write_chunks
-from revalue.valuation.given import Chunk, beside
+from revalue.valuation.given import Chunk, FilesGiven, beside, files_of
 from revalue.valuation.plausibility import Doubt
 
-FilesGiven = str | Path | Sequence[Path]
 Work = Callable[[Chunk], pd.DataFrame]  # gives the columns to add
 Progress = Callable[[int, int], Any]  # rows valued, and rows found so far
 HEAD_ROWS = 10
@@ -52,7 +50,7 @@ class Job:
 
 def write_in_chunks(job: Job, given: FilesGiven, target: str | Path, dask: str, progress: Progress | None) -> Written:
     """`dask` is a cluster's address, or empty."""
-    files, out = find_files(Path(given)) if isinstance(given, str | Path) else given, Path(target)
+    files, out = files_of(given), Path(target)
     check_output(out, *files)
     written, total, tell = Written(), 0, progress or (lambda done, total: None)
 

@@ -10,12 +10,14 @@ import pandas as pd
 
 from revalue.errors import InputError
 from revalue.fields import Field
-from revalue.reading.files import read_file
+from revalue.reading.files import read_file, stacked
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import FileClues, Reading, read_rows
+from revalue.reading.sources import find_files
 from revalue.valuation.plausibility import Doubt
 
-RowsGiven: TypeAlias = pd.DataFrame | str | Path
+FilesGiven: TypeAlias = str | Path | Sequence[Path]
+RowsGiven: TypeAlias = pd.DataFrame | FilesGiven
 MappingGiven = Mapping | str | Path | None
 _NONE_BAD = pd.Series(dtype="str")
 
@@ -28,16 +30,25 @@ class Chunk:
     clues: FileClues | None = None
     doubts: Sequence[Doubt] | None = None
 
-    @classmethod
-    def whole(cls, rows: RowsGiven, mapping: Mapping) -> "Chunk":
-        if isinstance(rows, pd.DataFrame):
-            return cls(rows, "The table")
-        return cls(read_file(Path(rows), mapping.encoding, mapping.sheet), str(rows))
-
     def read(self, mapping: Mapping, registry: dict[str, Field]) -> Reading:
         cells = self.cells.reset_index(drop=True)
         cells.columns = cells.columns.astype("str")
         return read_rows(cells, mapping, self.origin, registry, self.clues)
+
+
+def files_of(given: FilesGiven) -> Sequence[Path]:
+    return find_files(Path(given)) if isinstance(given, str | Path) else given
+
+
+def whole_tables(rows: RowsGiven, mapping: Mapping) -> list[Chunk]:
+    """Each file by itself, since each may have its own spelling."""
+    if isinstance(rows, pd.DataFrame):
+        return [Chunk(rows, "The table")]
+    return [Chunk(read_file(file, mapping.encoding, mapping.sheet), str(file)) for file in files_of(rows)]
+
+
+def cells_of(chunks: list[Chunk]) -> pd.DataFrame:
+    return chunks[0].cells if len(chunks) == 1 else stacked([chunk.cells for chunk in chunks]).reset_index(drop=True)
 
 
 def in_market(mapping: MappingGiven, market: Mapping) -> Mapping:

@@ -62,14 +62,14 @@ class Intake:
         return self.new_prices.join(reading) if self.new_prices else reading
 
     def _doubts(self, reading: Reading) -> list[Doubt]:
-        """Only a gross one stops the work: a fleet that drives little looks just like one whose mileage is in miles."""
+        """Miles do not stop the work: a fleet that drives little, or is valued years on, looks just the same."""
         rows, trusted = reading.rows, self.mapping.trust_units
         if len(rows) < MIN_ROWS or set(trusted) >= set(get_args(Amount)):
             return []
         sample = with_all_fields(rows[:: sample_step(len(rows))], FIELDS)
         sample["date"] = sample["date"].fillna(self.as_of or self.today)
         doubts = unit_doubts(sample, self.model.comparables, trusted)
-        stops = [doubt for doubt in doubts if doubt.gross and doubt.field != "price"]
+        stops = [doubt for doubt in doubts if not doubt.is_miles and doubt.field != "price"]
         if ("contract_rv",) in self.needs:
             stops += ratio_doubts(sample, "contract_rv", trusted)
         if stops:

@@ -7,10 +7,8 @@ import pandas as pd
 
 from revalue.model.cars import AGE, MILEAGE
 from revalue.model.pricer import Pricer
+from revalue.valuation.quote import Quote
 from revalue.valuation.request import DELIVERY_KM, Request, at_lease_end
-
-TERMS = (12, 24, 36, 48, 60)
-KM_PER_YEAR = (10_000, 15_000, 20_000, 25_000, 30_000)
 
 
 def cells(
@@ -26,10 +24,24 @@ def cells(
     return at_lease_end(grid, pricer, 0, None), cars
 
 
-def capital_cost(today: pd.DataFrame, values: np.ndarray) -> np.ndarray:
+def capital_cost(today: Quote) -> np.ndarray:
     """What the lessor pays for the car: its new price if it is new, else its value."""
-    is_new = (today[AGE] < 1) & (today[MILEAGE] <= DELIVERY_KM) & today["new_price"].notna()
-    return np.where(is_new, today["new_price"], values)
+    rows = today.request.rows
+    is_new = (rows[AGE] < 1) & (rows[MILEAGE] <= DELIVERY_KM) & rows["new_price"].notna()
+    return np.where(is_new, rows["new_price"], _adjusted(today.table()))
+
+
+def with_payments(grid: pd.DataFrame, cost: np.ndarray, yearly_rate: float, decimals: int) -> pd.DataFrame:
+    payment = monthly_payment(cost, _adjusted(grid), grid["forecast_months"].to_numpy(), yearly_rate)
+    return grid.assign(capital_cost=cost, monthly_payment=payment.round(decimals))
+
+
+def credit_line(grid: pd.DataFrame, loan_to_value: float) -> pd.Series:
+    return loan_to_value * grid["value_low"] * _adjusted(grid) / grid["value"]
+
+
+def _adjusted(values: pd.DataFrame) -> np.ndarray:
+    return values.get("adjusted_value", values["value"]).to_numpy()
 
 
 def monthly_payment(cost: np.ndarray, residual: np.ndarray, months: np.ndarray, yearly_rate: float) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from revalue.defaults import DEFAULT_SELLING_COST, DEFAULT_TAIL_LEVEL, DEFAULT_TERM_MONTHS
 from revalue.disk import write_text
 from revalue.fields import NAMES, Asset
 from revalue.reading.writing import write_table
 from revalue.settings.strict import Strict
 from revalue.valuation.batches import Written
-from revalue.valuation.valuer import DEFAULT_SELLING_COST, DEFAULT_TAIL_LEVEL, DEFAULT_TERM_MONTHS
 
 SHOWN_REASONS = 5
 _SHOWN = ["id", *NAMES, "battery_type", "value", "value_low", "value_high", "adjusted_value", "valued_on", "note"]

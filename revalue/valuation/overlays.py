@@ -11,7 +11,8 @@ from revalue.errors import InputError
 from revalue.model.cars import Cars
 from revalue.model.outlook import MIN_SERIES_MONTHS
 from revalue.model.pricer import Pricer
-from revalue.model.schema import Schema, fold, is_any_of
+from revalue.model.schema import Schema, is_any_of
+from revalue.reading.text import fold
 from revalue.settings.scenarios import Scenario
 from revalue.settings.strict import Strict
 

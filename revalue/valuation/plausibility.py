@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from revalue.model.cars import AGE, MILEAGE, age_at, combine
-from revalue.model.schema import folded
+from revalue.model.schema import folded_cells
 from revalue.months import elapsed
 from revalue.reading.units import UNITS
 
@@ -139,5 +139,4 @@ def _logs(amounts: pd.Series) -> pd.Series:
 
 
 def _codes(names: pd.Series) -> np.ndarray:
-    places, texts = folded(names)
-    return pd.factorize(np.array(texts, object))[0][places]
+    return pd.factorize(folded_cells(names))[0]

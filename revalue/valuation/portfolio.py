@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr, ndtri
 
+from revalue.errors import InputError
 from revalue.model.cars import MODEL
 from revalue.model.outlook import MODEL_STEP_SD
 from revalue.model.schema import is_any_of
@@ -41,6 +42,22 @@ def check_contracts(request: Request) -> None:
     )
 
 
+def assess(
+    ended: Quote, shifts: dict[str, np.ndarray], selling_cost: float, level: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary and the contracts. `shifts` are each scenario's, in log value."""
+    contracts = ended.table()
+    if contracts["value"].isna().all():
+        first = f" The first: {contracts['note'].iloc[0]}." if len(contracts) else ""
+        raise InputError(f"No contract in the book can be valued.{first}")
+    book, summaries = Book(ended, selling_cost, level), {}
+    for name, shift in shifts.items():
+        summaries[name], gains = book.assess(shift)
+        contracts[f"expected_gain_{name}"] = ended.money(ended.spread(gains))
+    summary = pd.concat(summaries, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
+    return summary.round(ended.model.pricer.schema.decimals).assign(model_version=ended.model.version), contracts
+
+
 class Book:
     """Given the market's path, contracts are independent but for their model's own luck.
 
@@ -53,10 +70,8 @@ class Book:
         rows, ahead = quote.valid.rows[self._kept], np.maximum(estimate.ahead[self._kept], 1)
         self._contract = rows["contract_rv"].to_numpy()
         self._buyable = is_any_of(rows["purchase_option"], YES)
-        self._market_sd, self._model_sd = (
-            np.sqrt(outlook.market_variance(ahead)),
-            MODEL_STEP_SD * np.sqrt(ahead - 1),
-        )
+        self._market_sd = np.sqrt(outlook.market_variance(ahead))
+        self._model_sd = MODEL_STEP_SD * np.sqrt(ahead - 1)
         nothing = np.zeros(len(self._kept))
         own_sd = (ranges.offset(0.9, estimate, nothing) - ranges.offset(0.1, estimate, nothing)) / (2 * ndtri(0.9))
         self._own_sd = np.hypot(np.maximum(own_sd[self._kept], 1e-4), self._model_sd)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from revalue.defaults import GRID_TERMS
 from revalue.fields import NAMES
 from revalue.model.cars import AGE, MILEAGE, YEAR, Cars, age_at, distinct
 from revalue.model.catalogue import TRIM_DEPTH
@@ -59,7 +60,7 @@ def _future_values(model: Model, cars: pd.DataFrame) -> pd.DataFrame:
     on_sale = newest[newest[YEAR] >= min(this_year, newest[YEAR].max()) - ON_SALE_YEARS]
     new = _on(on_sale.assign(km_per_year=0.0), model, model)
     new.rows[AGE] = 0.0
-    return _values(model, leasing.cells(new, model.pricer, leasing.TERMS, STANDARD_KM_PER_YEAR)[0], "term_months")
+    return _values(model, leasing.cells(new, model.pricer, GRID_TERMS, STANDARD_KM_PER_YEAR)[0], "term_months")
 
 
 def _movers(model: Model, live: Model, cars: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:

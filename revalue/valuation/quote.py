@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from revalue.errors import InputError
+from revalue.defaults import DEFAULT_LEVEL
 from revalue.model.cars import MILEAGE, age_at
 from revalue.model.pricer import Estimate
 from revalue.model.published import Model
-from revalue.model.ranges import DEFAULT_LEVEL
+from revalue.model.ranges import check_level
 from revalue.reading.text import TEXT
 from revalue.valuation.overlays import Adjustment, adjustment_share
 from revalue.valuation.remarks import remark
@@ -37,13 +37,10 @@ class Quote:
         return np.round(amounts, self.model.pricer.schema.decimals)
 
     def table(self, level: float = DEFAULT_LEVEL, shift: np.ndarray | float = 0) -> pd.DataFrame:
-        if not 0 < level < 1:
-            raise InputError(f"The level must be between 0 and 1, as in 0.9 for a 90% range; it is {level:g}.")
+        check_level(level)
         estimate, rows = self.estimate, self.request.rows
-        log_value, ends = (
-            estimate.log_value + shift,
-            self.model.ranges.ends(level, estimate, self.model.pricer.outlook),
-        )
+        log_value = estimate.log_value + shift
+        ends = self.model.ranges.ends(level, estimate, self.model.pricer.outlook)
         value = self.spread(np.exp(log_value))
         columns = {"value": self.money(value)}
         for name, end in zip(("value_low", "value_high"), ends, strict=True):

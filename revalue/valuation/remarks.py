@@ -9,8 +9,8 @@ from rapidfuzz import fuzz, process
 from revalue.fields import VEHICLE
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, combine, distinct, usual
 from revalue.model.pricer import Estimate, Pricer
-from revalue.model.schema import fold
 from revalue.months import label, month_of
+from revalue.reading.text import fold
 from revalue.valuation.request import Request
 
 FORECAST_AFTER_MONTHS = 3

@@ -46,6 +46,13 @@ class Request:
         return Request(rows, self.start[places], self.notes[places], self.faults[places])
 
     @classmethod
+    def joined(cls, parts: list["Request"]) -> "Request":
+        if len(parts) == 1:
+            return parts[0]
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("start", "notes", "faults"))
+        return cls(pd.concat([part.rows for part in parts], ignore_index=True), *arrays)
+
+    @classmethod
     def of(cls, rows: pd.DataFrame, market: Mapping, registry: dict[str, Field] = VEHICLE) -> "Request":
         # An empty cell may mean a car with no options; a missing column cannot.
         rows = with_all_fields(rows.reset_index(drop=True), all_fields(market, registry), equipment=UNSTATED)

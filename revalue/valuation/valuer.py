@@ -8,32 +8,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from revalue.defaults import (
+    DEFAULT_LEVEL,
+    DEFAULT_SELLING_COST,
+    DEFAULT_TAIL_LEVEL,
+    DEFAULT_TERM_MONTHS,
+    GRID_KM_PER_YEAR,
+    GRID_TERMS,
+)
 from revalue.errors import InputError
 from revalue.fields import MAX_TERM_MONTHS, NEEDED_TO_VALUE, VEHICLE
 from revalue.model.pricer import Pricer
 from revalue.model.published import Model
-from revalue.model.ranges import DEFAULT_LEVEL
 from revalue.settings import Settings
 from revalue.valuation import leasing
-from revalue.valuation.batches import FilesGiven, Job, Progress, Work, Written, write_in_chunks
+from revalue.valuation.batches import Job, Progress, Work, Written, write_in_chunks
 from revalue.valuation.explanation import Explanation, explain
-from revalue.valuation.given import Chunk, MappingGiven, RowsGiven, beside
+from revalue.valuation.given import Chunk, FilesGiven, MappingGiven, RowsGiven, beside, cells_of, whole_tables
 from revalue.valuation.intake import FIELDS, Intake
 from revalue.valuation.overlays import Adjustment, scenario_shift
-from revalue.valuation.portfolio import Book, Portfolio, check_contracts
+from revalue.valuation.portfolio import Portfolio, assess, check_contracts
 from revalue.valuation.quote import Quote, quote
 from revalue.valuation.request import Day, Request, at_lease_end
 
-DEFAULT_TERM_MONTHS = 36
-DEFAULT_SELLING_COST = 0.03
-DEFAULT_TAIL_LEVEL = 0.95
 MAX_GRID_CELLS = 5_000_000
 MAX_EXPLAINED = 1000
 
 
 @dataclass(frozen=True)
 class Valuer:
-    """Each method takes a data frame or a file's path."""
+    """Each method takes a data frame, or a file, folder or glob."""
 
     model: Model
     settings: Settings = field(default_factory=Settings)
@@ -124,8 +128,8 @@ class Valuer:
         self,
         cars: RowsGiven,
         *,
-        terms: Sequence[int] = leasing.TERMS,
-        km_per_year: Sequence[float] = leasing.KM_PER_YEAR,
+        terms: Sequence[int] = GRID_TERMS,
+        km_per_year: Sequence[float] = GRID_KM_PER_YEAR,
         rate: float | None = None,
         loan_to_value: float | None = None,
         scenario: str = "base",
@@ -143,16 +147,12 @@ class Valuer:
             raise InputError(f"A grid may have {MAX_GRID_CELLS:,} cells. Give fewer cars, terms or mileages.")
         cells, which = leasing.cells(request, self.model.pricer, terms, km_per_year)
         table = self._forecast(cells, scenario, level)
-        adjusted = table.get("adjusted_value", table["value"]).to_numpy()
         decimals = self.model.pricer.schema.decimals
         if rate is not None:
             today = self._quote(leasing.cells(request, self.model.pricer, [0], [0])[0])
-            values = today.table()
-            cost = leasing.capital_cost(today.request.rows, values.get("adjusted_value", values["value"]))[which]
-            payment = leasing.monthly_payment(cost, adjusted, table["forecast_months"].to_numpy(), rate)
-            table = table.assign(capital_cost=cost, monthly_payment=payment.round(decimals))
+            table = leasing.with_payments(table, leasing.capital_cost(today)[which], rate, decimals)
         if loan_to_value is not None:
-            table["credit_line"] = (loan_to_value * table["value_low"] * adjusted / table["value"]).round(decimals)
+            table["credit_line"] = leasing.credit_line(table, loan_to_value).round(decimals)
         table = table.rename(columns={"forecast_months": "term_months", "forecast_km_per_year": "km_per_year"})
         return beside(given.iloc[which].reset_index(drop=True), table)
 
@@ -172,24 +172,16 @@ class Valuer:
         given, request = self._read(book, mapping, as_of, [("contract_rv",), ("end_date", "term_months")], True)
         check_contracts(request)
         ended = self._quote(self._aged(request, 0, km_per_year))
-        contracts = ended.table()
-        if contracts["value"].isna().all():
-            first = f" The first: {contracts['note'].iloc[0]}." if len(contracts) else ""
-            raise InputError(f"No contract in the book can be valued.{first}")
-        risks, summaries = Book(ended, selling_cost, level), {}
-        for name in scenarios or self.settings.all_scenarios:
-            summaries[name], gains = risks.assess(self._shift(name, ended))
-            contracts[f"expected_gain_{name}"] = ended.money(ended.spread(gains))
-        summary = pd.concat(summaries, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
-        summary = summary.round(self.model.pricer.schema.decimals).assign(model_version=self.model.version)
+        shifts = {name: self._shift(name, ended) for name in scenarios or self.settings.all_scenarios}
+        summary, contracts = assess(ended, shifts, selling_cost, level)
         return Portfolio(summary, beside(given, contracts))
 
     def _read(
         self, cars: RowsGiven, mapping: MappingGiven, as_of: Day | None, needs: Sequence[tuple[str, ...]], leased: bool
     ) -> tuple[pd.DataFrame, Request]:
         intake = Intake.of(self.model, mapping, as_of, needs, leased)
-        whole = Chunk.whole(cars, intake.mapping)
-        return whole.cells, intake.request(whole)
+        chunks = whole_tables(cars, intake.mapping)
+        return cells_of(chunks), Request.joined([intake.request(chunk) for chunk in chunks])
 
     def _write(
         self, work: Work, intake: Intake, files: FilesGiven, out: str | Path, progress: Progress | None

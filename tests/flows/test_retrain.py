@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from benchmarks.flow import COMMAND
+from benchmarks.timing import COMMAND
 from revalue import load
 
 CHAMPION = "models:/revalue@champion"

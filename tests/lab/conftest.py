@@ -21,12 +21,25 @@ def market_of(tmp_path):
 
 
 @pytest.fixture
-def study():
-    """Runs one without Prefect or MLflow. Gives its findings and its report."""
+def findings_of():
+    """The study flow's stages, without Prefect or MLflow."""
+
+    def run(declared, *markets):
+        bench = benches.ready(declared, list(markets))
+        windows = declared.split(bench.rows, bench.seed)
+        folds = [runner.run_fold(declared, bench, windows, fold) for fold in range(len(windows))]
+        return runner.judge(bench, windows, folds)
+
+    return run
+
+
+@pytest.fixture
+def study(findings_of):
+    """Gives a study's findings and its report."""
 
     def run(name, *markets):
         declared = studies.load(name)
-        findings = runner.run(declared, benches.ready(declared, list(markets)))
+        findings = findings_of(declared, *markets)
         return findings, page.render(name, declared, findings, page.exhibits(declared, findings), "id")
 
     return run

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from revalue.errors import InputError, RevalueError
-from revalue.lab import benches, runner, studies
+from revalue.lab import benches, studies
 from revalue.lab.filters import fixed_filters, usual_prices
 from revalue.lab.names import Names
 from revalue.lab.options import Options
@@ -19,19 +19,20 @@ TABLE = pd.DataFrame({"size": np.random.default_rng(0).uniform(1, 2, 400)}).assi
 )
 
 
-def run(contend, tmp_path):
-    study = Study("", "", contend, split=five_folds, read=lambda files: TABLE)
-    return runner.run(study, benches.ready(study, [benches.of_table("houses", TABLE, Settings(), Options(), tmp_path)]))
+@pytest.fixture
+def run(findings_of, tmp_path):
+    houses = benches.of_table("houses", TABLE, Settings(), Options(), tmp_path)
+    return lambda contend: findings_of(Study("", "", contend, split=five_folds, read=lambda files: TABLE), houses)
 
 
-def test_differences_are_paired_and_as_wide_as_theory_says(tmp_path):
+def test_differences_are_paired_and_as_wide_as_theory_says(run):
     def contend(fold):
         size = fold.test["size"]
         yield Entry("a tenth off", 110 * size.to_numpy())
         yield Entry("one more", 110 * size.to_numpy() + 1)
         yield Entry("exact", 100 * size.to_numpy(), {"size": size}, against="one more")
 
-    findings = run(contend, tmp_path)
+    findings = run(contend)
     found = findings.differences.set_index(["contender", "against"])[["low", "difference", "high"]]
     assert found.loc["one more", "a tenth off"].tolist() == pytest.approx([1, 1, 1])
     mean, margin = 10 * TABLE["size"].mean(), 1.96 * 10 * TABLE["size"].sem()
@@ -44,13 +45,13 @@ def test_differences_are_paired_and_as_wide_as_theory_says(tmp_path):
     )
 
 
-def test_no_contender_can_see_a_test_price(tmp_path):
+def test_no_contender_can_see_a_test_price(run):
     def contend(fold):
         assert not fold.bench.rows.index.isin(fold.test.index).any()
         yield Entry("peeking", fold.test["price"].to_numpy())
 
     with pytest.raises(RevalueError, match="peeking gave no value"):
-        run(contend, tmp_path)
+        run(contend)
 
 
 @pytest.mark.parametrize("name", ["regressors", "ablation"])

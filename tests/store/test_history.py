@@ -5,7 +5,7 @@ from revalue.expectations.validation import validate
 from revalue.reading.delivery import read_sales
 from revalue.reading.mapping import Mapping
 from revalue.reading.writing import write_table
-from revalue.store import history
+from revalue.store import loading
 from revalue.store.exporting import export
 from revalue.store.identity import row_hashes
 from revalue.store.ledger import Event, Ledger
@@ -25,7 +25,7 @@ def load(workspace, tmp_path):
         write_table(rows, tmp_path / name)
         known = Ledger.read(workspace.tables).market
         delivery = read_sales(tmp_path / name, Mapping.model_validate(mapping), None, known)
-        return history.load(workspace.tables, validate(delivery, workspace.settings.ingest))
+        return loading.load(workspace.tables, validate(delivery, workspace.settings.ingest))
 
     return load
 

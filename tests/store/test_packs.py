@@ -7,7 +7,7 @@ from revalue.expectations.validation import validate
 from revalue.reading.delivery import read_market, read_sales
 from revalue.reading.mapping import Mapping
 from revalue.simulate.batteries import retired_packs
-from revalue.store import history
+from revalue.store import loading
 from revalue.store.exporting import export
 from revalue.store.ledger import Ledger
 from revalue.store.snapshot import market_series, take_battery_snapshot
@@ -24,7 +24,7 @@ def load(workspace, tmp_path):
     def load(rows):
         rows.to_csv(tmp_path / "packs.csv", index=False)
         delivery = read_sales(tmp_path / "packs.csv", Mapping(), None, Mapping(), "battery")
-        return history.load(workspace.tables, validate(delivery, workspace.settings.ingest))
+        return loading.load(workspace.tables, validate(delivery, workspace.settings.ingest))
 
     return load
 
@@ -76,7 +76,7 @@ def test_one_market_table_serves_both_assets_and_can_be_read_as_it_was(workspace
     table = pd.DataFrame({"month": ["2024-01", "2024-02"], "Retired price index": ["-2.2%", "0"], "fuel": [1.5, -1]})
     table.to_csv(tmp_path / "market.csv", index=False)
     assert (
-        history.load(
+        loading.load(
             shared, validate(read_market(tmp_path / "market.csv", Mapping()), workspace.settings.ingest)
         ).rejected
         == 1

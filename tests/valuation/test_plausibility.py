@@ -3,7 +3,7 @@ import pytest
 from revalue import InputError
 from revalue.reading.delivery import Checked, read_sales
 from revalue.reading.mapping import Mapping
-from revalue.store import history
+from revalue.store import loading
 from revalue.store.peers import check_units
 from revalue.store.tables import Tables
 
@@ -28,7 +28,7 @@ def checked(tmp_path):
 @pytest.fixture
 def tables(simulated, checked, tmp_path):
     tables = Tables(tmp_path / "tables")
-    history.load(tables, checked(simulated.query("'2024-08-01' <= date < '2025-04-01'"), "old.parquet"))
+    loading.load(tables, checked(simulated.query("'2024-08-01' <= date < '2025-04-01'"), "old.parquet"))
     return tables
 
 
@@ -74,10 +74,10 @@ def test_a_first_file_is_held_to_common_sense_and_to_the_files_beside_it(checked
 
 def test_a_corrected_mapping_is_not_held_to_the_files_own_misreading(checked, month, tmp_path):
     tables, miles = Tables(tmp_path / "own"), scaled(month, 1 / MILE, "mileage_km")
-    history.load(tables, checked(miles))
+    loading.load(tables, checked(miles))
     corrected = checked(miles, columns={"mileage_km": {"from": "mileage_km", "unit": "mi"}})
     check_units(tables, [corrected], gated=False)
-    assert history.load(tables, corrected).added == len(month)
+    assert loading.load(tables, corrected).added == len(month)
 
 
 def test_cars_that_look_like_miles_are_valued_with_a_note(valuer, month):

@@ -14,8 +14,9 @@ from revalue.app.web.visits import Public, Visit
 from revalue.errors import InputError
 from revalue.fields import AGE_FIELDS, NAMES
 from revalue.model.catalogue import TRIM_DEPTH
-from revalue.model.schema import Schema, fold, is_any_of
+from revalue.model.schema import Schema, is_any_of
 from revalue.reading.rows import all_fields
+from revalue.reading.text import fold
 from revalue.valuation.valuer import Valuer
 
 CHART_MONTHS = range(0, 61, 6)

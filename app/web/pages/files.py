@@ -16,6 +16,7 @@ from revalue.app.web.forms import checked_by
 from revalue.app.web.rendering import Money
 from revalue.app.web.uploads import KINDS, Preview, as_toml, kinds_on, safe_name
 from revalue.app.web.visits import Analyst, Visit
+from revalue.defaults import DEFAULT_TERM_MONTHS
 from revalue.disk import write_text
 from revalue.errors import InputError
 from revalue.fields import MARKET, MAX_TERM_MONTHS
@@ -25,7 +26,6 @@ from revalue.reading.files import read_file
 from revalue.reading.mapping import Mapping
 from revalue.store.ledger import Ledger
 from revalue.valuation.orders import Order, fill
-from revalue.valuation.valuer import DEFAULT_TERM_MONTHS
 
 PREVIEW_ROWS = 1000
 QUICK_ROWS = 500  # so few are valued in less time than a flow takes to start

@@ -24,7 +24,7 @@ from revalue.health.checks import Check
 from revalue.reading.delivery import Checked, read_sales
 from revalue.reading.mapping import Mapping
 from revalue.simulate.batteries import retired_packs
-from revalue.store import history
+from revalue.store import loading
 from revalue.store.publishing import go_live
 from revalue.store.snapshot import take_snapshot
 from revalue.store.workspace import Workspace
@@ -46,7 +46,7 @@ def two_versions(tmp_path_factory, simulated, sales, valuer):
     rows.loc[0, ["id", "trim"]] = "marked", MARKUP
     rows.to_csv(folder / "history.csv", index=False)
     delivery = read_sales(folder / "history.csv", Mapping(currency="EUR"), None, Mapping())
-    history.load(workspace.tables, Checked(delivery, pd.Series(dtype="str"), {}))
+    loading.load(workspace.tables, Checked(delivery, pd.Series(dtype="str"), {}))
     snapshot, first = take_snapshot(workspace.tables, workspace.settings), valuer.model
     fall = first.pricer.outlook.model_copy(update={"drift": -0.01})
     second = replace(first, version="v2", pricer=replace(first.pricer, outlook=fall))
