@@ -38,11 +38,11 @@ def load(home: Home = None, version: str | None = None, *, asset: Asset = "vehic
         from revalue.store.snapshot import battery_series
 
         # With today's market table, so that new metal prices count before the next training.
-        model = replace(workspace.versions.load(name, PackModel.load), series=battery_series(workspace))
+        model = replace(workspace.model(name, PackModel.load), series=battery_series(workspace))
         return PackValuer(model, workspace.settings.servers.dask)
 
     adjustments, packs = read_adjustments(workspace.tables), partial(_salvage, workspace.home)
-    return Valuer(workspace.versions.load(name, Model.load), workspace.settings, adjustments, packs)
+    return Valuer(workspace.model(name, Model.load), workspace.settings, adjustments, packs)
 
 
 def _salvage(home: Path, aged: Request, pricer: Pricer, level: float) -> pd.DataFrame:

@@ -42,13 +42,13 @@ def enforce(workspace: Workspace, checks: list[Check], blames: list[Blame]) -> l
     return [blame.batch for blame in blames]
 
 
-def live_model(workspace: Workspace, load: Callable[[Path], AnyModel]) -> Live[AnyModel] | None:
+def live_model(workspace: Workspace, load: Callable[[Path, int], AnyModel]) -> Live[AnyModel] | None:
     versions = workspace.versions
     if versions.live is None:
         return None
     record = versions.record(versions.live)
     try:
-        return Live(versions.load(record.version, load), record.batches, record.metrics)
+        return Live(workspace.model(record.version, load), record.batches, record.metrics)
     except RevalueError as error:
         log.warning("Judging this model as a first one, since the live one is unusable. %s", error)
         return None

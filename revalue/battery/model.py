@@ -17,7 +17,7 @@ from revalue.defaults import DEFAULT_LEVEL
 from revalue.fields import MARKET
 from revalue.model.folders import FORMAT, verified_manifest, write_folder
 from revalue.model.ranges import MAX_WIDENING, Scores
-from revalue.model.trees import XGBoost
+from revalue.model.trees import EVERY_CORE, XGBoost
 from revalue.months import month_of
 from revalue.reading.mapping import Mapping
 from revalue.settings.strict import Strict
@@ -97,9 +97,9 @@ class PackModel:
         write_folder(folder, manifest, {"series": self.series[list(MARKET)]}, boosters)
 
     @classmethod
-    def load(cls, folder: Path) -> "PackModel":
+    def load(cls, folder: Path, threads: int = EVERY_CORE) -> "PackModel":
         manifest = Manifest.model_validate_json(verified_manifest(folder))
         numbers = manifest.learner
-        learner = Trees(numbers, XGBoost.load(folder)) if isinstance(numbers, Surface) else numbers
+        learner = Trees(numbers, XGBoost.load(folder, threads)) if isinstance(numbers, Surface) else numbers
         facts = Facts(**{name: getattr(manifest, name) for name in Facts.model_fields})
         return cls(facts, Pricer(manifest.name, manifest.trend, learner), pd.read_parquet(folder / "series.parquet"))

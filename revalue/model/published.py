@@ -15,7 +15,7 @@ from revalue.model.pricer import Pricer
 from revalue.model.ranges import Ranges
 from revalue.model.schema import Schema
 from revalue.model.series import Series
-from revalue.model.trees import LEARNERS
+from revalue.model.trees import EVERY_CORE, LEARNERS
 from revalue.settings.strict import Strict
 from revalue.settings.training import Recipe
 
@@ -60,7 +60,7 @@ class Model:
         write_folder(folder, manifest, frames, pricer.trees.values())
 
     @classmethod
-    def load(cls, folder: Path) -> "Model":
+    def load(cls, folder: Path, threads: int = EVERY_CORE) -> "Model":
         manifest = Manifest.model_validate_json(verified_manifest(folder))
         schema = manifest.columns
 
@@ -76,7 +76,7 @@ class Model:
             backbone("backbone"),
             backbone("generalist"),
             Embedding(Catalogue(schema, frame("catalogue")), frame("embedding")),
-            {name: LEARNERS[name].load(folder) for name in manifest.learners},
+            {name: LEARNERS[name].load(folder, threads) for name in manifest.learners},
             manifest.outlook,
         )
         return cls(manifest.version, pricer, manifest.ranges, frame("comparables"))

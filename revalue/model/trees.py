@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+EVERY_CORE = -1  # threads, as both libraries take it
 # Hundreds of options, each with little to say, need more and deeper trees that each see few of them.
 EQUIPMENT_ROUNDS = 400
 EQUIPMENT_XGBOOST = {
@@ -33,7 +34,7 @@ class Trees(Protocol):
     @classmethod
     def fit(cls, examples: Examples, seed: int, threads: int) -> Self: ...
     @classmethod
-    def load(cls, folder: Path) -> Self: ...
+    def load(cls, folder: Path, threads: int) -> Self: ...
     def save(self, folder: Path) -> None: ...
     def predict(self, features: np.ndarray) -> np.ndarray: ...
 
@@ -73,10 +74,10 @@ class XGBoost:
         return cls(xgboost.train(settings | changes, table, rounds))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, threads: int) -> Self:
         import xgboost
 
-        return cls(xgboost.Booster(model_file=folder / cls.file))
+        return cls(xgboost.Booster({"nthread": threads}, model_file=folder / cls.file))
 
     def save(self, folder: Path) -> None:
         self.booster.save_model(folder / self.file)
@@ -88,6 +89,7 @@ class XGBoost:
 @dataclass(frozen=True)
 class CatBoost:
     booster: Any
+    threads: int
     file: ClassVar[str] = "catboost.cbm"
 
     @classmethod
@@ -108,13 +110,14 @@ class CatBoost:
             verbose=False,
         )
         table = _with_codes(examples.features, categorical)
-        return cls(booster.fit(table, examples.target, list(range(categorical)), sample_weight=examples.weights))
+        booster.fit(table, examples.target, list(range(categorical)), sample_weight=examples.weights)
+        return cls(booster, threads)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, threads: int) -> Self:
         from catboost import CatBoostRegressor
 
-        return cls(CatBoostRegressor().load_model(str(folder / cls.file)))
+        return cls(CatBoostRegressor().load_model(str(folder / cls.file)), threads)
 
     def save(self, folder: Path) -> None:
         self.booster.save_model(str(folder / self.file))
@@ -122,7 +125,8 @@ class CatBoost:
     def predict(self, features: np.ndarray) -> np.ndarray:
         if not len(features):  # CatBoost would print a complaint
             return np.zeros(0)
-        return self.booster.predict(_with_codes(features, len(self.booster.get_cat_feature_indices())))
+        table = _with_codes(features, len(self.booster.get_cat_feature_indices()))
+        return self.booster.predict(table, thread_count=self.threads)
 
 
 def _with_codes(features: np.ndarray, categorical: int) -> Any:

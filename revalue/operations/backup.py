@@ -1,5 +1,7 @@
 """A whole workspace as one tar file, and back."""
 
+import os
+import shutil
 import sqlite3
 import tarfile
 from contextlib import ExitStack, closing
@@ -75,7 +77,8 @@ def restore(file: Path, workspace: Workspace) -> None:
     with TemporaryDirectory(dir=home, prefix=".restoring-") as scratch:
         try:
             with tarfile.open(file) as archive:
-                archive.extractall(scratch, filter="data")
+                for member in archive:
+                    _unpack(archive, member, Path(scratch))
                 whole = archive.getnames()[-1:] == [LAST]
         except (tarfile.TarError, EOFError) as error:
             raise InputError(f"{file} is damaged, or is no backup: {error}") from error
@@ -88,3 +91,18 @@ def restore(file: Path, workspace: Workspace) -> None:
         for path in Path(scratch).iterdir():
             path.rename(home / path.name)
     follow_move(workspace)
+
+
+def _unpack(archive: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    """Not by tarfile's "data" filter, which would open the private folder of accounts to every user."""
+    path = (folder / member.name).resolve()
+    if folder not in path.parents or not (member.isfile() or member.isdir()):
+        raise tarfile.ExtractError(f"'{member.name}' is no file or folder of a workspace.")
+    if source := archive.extractfile(member):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+        os.utime(path, (member.mtime, member.mtime))  # the inbox loads its oldest file first
+    else:
+        path.mkdir(parents=True, exist_ok=True)
+    path.chmod(member.mode & 0o755 | (0o700 if member.isdir() else 0o600))

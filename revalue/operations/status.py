@@ -81,7 +81,7 @@ def _since_training(workspace: Workspace, ledger: Ledger, live: Record | None) -
         from revalue.store.snapshot import battery_series
 
         priced = packs.with_market(with_features(rows, ledger.market.features), battery_series(workspace))
-        return gate.live_error(workspace.versions.load(live.version, gate.PackModel.load), priced), last_sale
-    model = workspace.versions.load(live.version, Model.load)
+        return gate.live_error(workspace.model(live.version, gate.PackModel.load), priced), last_sale
+    model = workspace.model(live.version, Model.load)
     sales = with_features(rows, model.pricer.schema.market.features)
     return live_error(model, sales.drop(index=out_of_scope(sales, workspace.settings.scope).index)), last_sale

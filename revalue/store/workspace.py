@@ -3,13 +3,13 @@
 import logging
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from revalue.store.tables import Tables
     from revalue.store.versions import Versions
 
+Loaded = TypeVar("Loaded")
 FORMAT = 2
 LOCK_WAIT_SECONDS = 3600
 log = logging.getLogger(__name__)
@@ -95,6 +96,10 @@ class Workspace:
         from revalue.store.versions import Versions
 
         return Versions(self.home / self.folder / "models", self.asset)
+
+    def model(self, version: str, load: Callable[[Path, int], Loaded]) -> Loaded:
+        """`load` is the asset's own."""
+        return self.versions.load(version, lambda folder: load(folder, self.settings.threads))
 
     @property
     def runs(self) -> "Runs":

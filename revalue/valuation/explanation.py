@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from revalue.fields import NAMES
 from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, MONTH, OPTION_COUNT, OPTIONS, YEAR
 from revalue.model.equipment import UNSTATED
-from revalue.model.schema import is_any_of
+from revalue.model.schema import folded_cells
 from revalue.months import elapsed, month_of
 from revalue.valuation.quote import Quote
 
 COMPARABLES = 5
-# Differences that weigh the same when looking for comparable sales.
-ONE_STEP = {AGE: 12, MILEAGE: 30_000, "date": 12, "new_price": 0.15}
+# Differences that weigh the same when looking for comparable sales: in age, mileage, month and log new price,
+ONE_STEP = np.array([12, 30_000, 12, 0.15])
+ALIKE = ("trim", "fuel", "gearbox")  # and in any of these
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,17 @@ class Explanation:
 
 
 def explain(quote: Quote) -> list[Explanation]:
-    table, rows = quote.table(), quote.request.rows
-    parts, place_of = _parts(quote), {row: place for place, row in enumerate(quote.places)}
-    options, explanations = _options(quote), []
+    table, names = quote.table(), quote.request.rows[list(NAMES)].to_numpy(object, na_value="")
+    parts, place_of = _parts(quote).to_dict("records"), {row: place for place, row in enumerate(quote.places)}
+    options, comparables, explanations = _options(quote), _comparables(quote), []
     for row, found in enumerate(table.to_dict("records")):
         place = place_of[row] if found["support"] != "none" else None
         explanations.append(
             Explanation(
-                car=" ".join(rows.loc[row, ["make", "model", "trim"]].dropna()) or f"car {row + 1}",
+                car=" ".join(filter(None, names[row])) or f"car {row + 1}",
                 valued_on=f"{found['valued_on']:%Y-%m-%d}",
-                parts={} if place is None else parts.iloc[place].to_dict(),
-                comparables=pd.DataFrame() if place is None else _comparables(quote, place),
+                parts={} if place is None else parts[place],
+                comparables=pd.DataFrame() if place is None else comparables[place],
                 options={} if place is None else options.get(place, {}),
                 **{
                     name: found[name]
@@ -103,17 +105,18 @@ def _options(quote: Quote) -> dict[int, dict[str, float]]:
     return {place: own.droplevel(0).to_dict() for place, own in named.groupby(level=0)}
 
 
-def _comparables(quote: Quote, place: int) -> pd.DataFrame:
-    sales, car, cars = quote.model.comparables, quote.valid.rows.iloc[place], quote.estimate.cars
-    sales = sales[sales["_model"].isin(quote.estimate.lenders[place])]
-    gaps = {
-        AGE: sales[AGE] - cars[AGE][place],
-        MILEAGE: sales[MILEAGE] - cars[MILEAGE][place],
-        "date": elapsed(sales["date"]) - cars[MONTH][place],
-        "new_price": np.log(sales["new_price"] / car["new_price"]).fillna(0),
-    }
-    distance = sum(np.abs(gap) / ONE_STEP[name] for name, gap in gaps.items())
-    for name in ("trim", "fuel", "gearbox"):
-        distance += ~is_any_of(sales[name], (car[name],)) if pd.notna(car[name]) else 0
-    nearest = sales.iloc[np.argsort(np.asarray(distance), kind="stable")[:COMPARABLES]]
-    return nearest.drop(columns="_model").dropna(axis=1, how="all").round({AGE: 1}).reset_index(drop=True)
+def _comparables(quote: Quote) -> list[pd.DataFrame]:
+    """By place, the nearest sales of the car's model, or of those that it borrows from."""
+    lenders, cars, rows = quote.estimate.lenders, quote.estimate.cars, quote.valid.rows
+    sales = quote.model.comparables[quote.model.comparables["_model"].isin(lenders.ravel())]
+    sold = np.column_stack([sales[AGE], sales[MILEAGE], elapsed(sales["date"]), np.log(sales["new_price"])])
+    asked = np.column_stack([cars[AGE], cars[MILEAGE], cars[MONTH], np.log(rows["new_price"])])
+    sold_texts, asked_texts = (np.column_stack([folded_cells(each[name]) for name in ALIKE]) for each in (sales, rows))
+    models, shown, found = sales["_model"].to_numpy(), sales.drop(columns="_model").round({AGE: 1}), []
+    for own, numbers, texts in zip(lenders, asked, asked_texts, strict=True):
+        some = np.flatnonzero(np.isin(models, own))
+        distance = np.nansum(np.abs(sold[some] - numbers) / ONE_STEP, axis=1)
+        distance += (sold_texts[some] != texts)[:, texts != ""].sum(axis=1)
+        nearest = shown.take(some[np.argsort(distance, kind="stable")[:COMPARABLES]])
+        found.append(nearest.dropna(axis=1, how="all").reset_index(drop=True))
+    return found

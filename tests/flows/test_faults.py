@@ -72,11 +72,13 @@ def test_a_disk_that_fills_during_a_run_loses_nothing(trained, monthly_files, ca
         done
         "$0" retrain --home "$1/home" 2>&1
         echo "status $?"
+        "$0" prune --home "$1/home" 2>&1
         rm -r "$2" && cp -R "$1/home" "$2"
     """
     command = ["unshare", "-rm", "sh", "-c", script, COMMAND, disk, trained.home, monthly_files[2]]
     printed = subprocess.check_output(command, text=True)
     assert printed.count("is full") == 2 and "status 1" in printed and "Traceback" not in printed, printed
+    assert "Deleted no model" in printed
     assert load(trained.home).value(cars)["model_version"].eq("v2").all()
     assert sorted(export(trained, "sales")["id"]) == ids(*monthly_files[:3])
 

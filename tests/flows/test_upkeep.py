@@ -8,7 +8,10 @@ import pytest
 
 from revalue import InputError, RevalueError, load
 from revalue.operations.backup import back_up, restore
+from revalue.operations.needs import needs
 from revalue.store.exporting import export
+from revalue.store.ledger import Ledger
+from revalue.store.withdrawals import every_sale, mark_sale
 from revalue.store.workspace import Workspace
 
 
@@ -46,6 +49,23 @@ def test_a_restore_is_whole_or_not_at_all(trained, tmp_path):
         assert not any(target.home.iterdir())
 
 
+def test_a_restore_keeps_private_folders_private_and_writes_nothing_outside(tmp_path):
+    workspace, backup = Workspace.at(tmp_path / "old"), tmp_path / "backup.tar"
+    workspace.create()
+    (workspace.home / "web").mkdir(0o700)
+    back_up(workspace, backup)
+    restore(backup, Workspace.at(tmp_path / "new"))
+    assert (tmp_path / "new" / "web").stat().st_mode & 0o077 == 0
+    for name, kind in (("../../stray", tarfile.REGTYPE), ("link", tarfile.SYMTYPE)):
+        with tarfile.open(backup, "w") as archive:
+            member = tarfile.TarInfo(name)
+            member.type = kind
+            archive.addfile(member)
+        with pytest.raises(InputError, match="no file or folder of a workspace"):
+            restore(backup, Workspace.at(tmp_path / "other"))
+    assert not (tmp_path / "stray").exists()
+
+
 def test_an_approved_version_is_pruned_rebuilt_and_promoted_with_the_same_values(
     trained, monthly_files, served, revalue, cars
 ):
@@ -57,6 +77,10 @@ def test_an_approved_version_is_pruned_rebuilt_and_promoted_with_the_same_values
     assert {"live/median_error", "drift/mileage_km"} <= logged.keys()
     status = revalue("status", home=home, expect=4)
     assert "revalue promote v3" in status["needs_a_person"][0] and status["live_error"] == held["live_error"]
+
+    key, sale = next(every_sale(trained, Ledger.read(trained.tables)).iterrows())
+    mark_sale(trained, key, sale["batch"], "withdrawn", "an analyst", "a typing error")
+    assert needs(trained) == status["needs_a_person"]
 
     values = load(home, "v3").value(cars)["value"].tolist()
     served(home)

@@ -1,14 +1,13 @@
 """The archive holds a workspace that release 0.1.0 made from simulated sales, and what that release wrote from it."""
 
-import tarfile
+import subprocess
 from pathlib import Path
 
 import pandas as pd
 
 
 def test_a_workspace_of_format_1_opens_whole_and_gives_the_same_forecasts(tmp_path, revalue):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    subprocess.run(["tar", "-xzf", Path(__file__).with_name("format-1.tar.gz")], cwd=tmp_path, check=True)
     home, out = tmp_path / "revalue-home", tmp_path / "out.csv"
     assert revalue("status", home=home)["live"] == "v1"
     revalue("withdraw", "sales.csv", home=home)

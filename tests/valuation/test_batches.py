@@ -68,6 +68,8 @@ def test_each_file_of_a_folder_has_its_own_spelling_and_columns(valuer, fleet, t
     found = pd.read_csv(tmp_path / "out.csv")
     assert found["value"].equals(valuer.value(fleet)["value"])
     assert found["colour"].count() == 40
+    assert valuer.value(tmp_path / "in")["value"].equals(found["value"])
+    assert valuer.grid(tmp_path / "in" / "*")["value"].equals(valuer.grid(fleet)["value"])
 
 
 def test_a_failure_in_a_late_chunk_leaves_the_old_output(valuer, fleet, tmp_path):

@@ -92,3 +92,10 @@ def test_cars_in_thousands_are_not_valued(valuer, month, name):
     book = month.assign(term_months=24, contract_rv=month["price"] * 0.7)
     with pytest.raises(InputError, match=f"{name} is typically 0.00"):
         valuer.portfolio(scaled(book, 0.001, name))
+
+
+def test_new_prices_in_another_currency_are_not_valued_until_trusted(valuer, month):
+    crowns = scaled(month, 7.5, "new_price")
+    with pytest.raises(InputError, match=r"new_price is typically 7\.\d+ times .*trust_units"):
+        valuer.value(crowns)
+    assert valuer.value(crowns, mapping=Mapping(trust_units=["new_price"]))["value"].notna().all()
