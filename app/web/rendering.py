@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from fastapi import Query
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -72,8 +73,10 @@ class Paged:
     number: int
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, number: int) -> "Paged":
-        return cls(rows.iloc[(number - 1) * PAGE_ROWS : number * PAGE_ROWS], len(rows), number)
+    def of(cls, rows: pd.DataFrame, number: int, listed: np.ndarray | None = None) -> "Paged":
+        """`listed` marks the rows that count, which saves copying them all."""
+        places = np.arange(len(rows)) if listed is None else np.flatnonzero(listed)
+        return cls(rows.take(places[(number - 1) * PAGE_ROWS : number * PAGE_ROWS]), len(places), number)
 
     @property
     def skipped(self) -> int:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from revalue.fields import NAMES
 from revalue.store.exporting import export
 from revalue.store.listings import Book
 from revalue.store.workspace import Workspace
@@ -32,9 +33,15 @@ def listed_currency(workspace: Workspace) -> str | None:
     return _listed_currency(workspace, workspace.tables.version("crawls"))
 
 
+def searchable(rows: pd.DataFrame) -> pd.DataFrame:
+    """With each name held once, so that a search of a million rows reads a few hundred."""
+    return rows.astype(dict.fromkeys(rows.columns.intersection([*NAMES, "battery_type"]), "category"))
+
+
 def search(rows: pd.DataFrame, words: str) -> pd.DataFrame:
     """The rows that hold every word, in any of their columns of text."""
     for word in words.split():
-        holds = [cells.str.contains(word, case=False, regex=False) for _, cells in rows.select_dtypes("str").items()]
+        texts = rows.select_dtypes(["str", "category"]).items()
+        holds = [cells.str.contains(word, case=False, regex=False, na=False) for _, cells in texts]
         rows = rows[np.any(holds, axis=0)] if holds else rows[:0]
     return rows

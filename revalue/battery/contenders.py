@@ -70,7 +70,7 @@ def _trees(lesson: Lesson) -> Trees:
     matrix, target, factors, settings = lesson.matrix, lesson.target, lesson.trend.factors, lesson.context.settings
     # A market factor has few distinct values, and bends in it would learn the months by heart.
     straight = np.isin(factors.names, BATTERY_SERIES)
-    surface = Surface.fit(matrix, target, factors.directions, straight, settings.training.seed)
+    surface = Surface.fit(matrix, target, factors.directions, straight, settings.training.seed, settings.threads)
     examples = Examples(matrix, factors.directions, target - surface.predict(matrix), np.ones(len(target)))
     booster = XGBoost.fit(examples, settings.training.seed, settings.threads, 100, max_depth=4, learning_rate=0.05)
     return Trees(surface, booster)

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.json
@@ -23,7 +24,8 @@ def counted(
     if rows.empty:
         return rows
     kept = ledger.counted(rows) & (withdrawn | ~rows["key"].isin(list(ledger.withdrawn_rows)))
-    return rows[kept].sort_values(["sequence", "row", "key"])
+    order = np.lexsort(rows[["key", "row", "sequence"]].to_numpy(np.int64).T)
+    return rows.take(order[np.asarray(kept)[order]])
 
 
 def current(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Take a batch or one sale out of training, or put it back. Both are events in the ledger."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -24,9 +24,9 @@ def mark_batch(workspace: Workspace, name: str, action: Action, reason: str) -> 
         return ledger.commit(workspace.tables, event).batches[batch.batch]
 
 
-def every_sale(workspace: Workspace, ledger: Ledger) -> pd.DataFrame:
-    """By key, with those that are withdrawn singly; the latest loaded first."""
-    rows = current(counted(workspace.tables, ledger, "sales", withdrawn=True))
+def sales_by_key(workspace: Workspace, ledger: Ledger, columns: list[str] | None = None, **equal: Any) -> pd.DataFrame:
+    """With those that are withdrawn singly; the latest loaded first."""
+    rows = current(counted(workspace.tables, ledger, "sales", columns, withdrawn=True, **equal))
     return rows.set_index("key")[::-1] if len(rows) else rows
 
 

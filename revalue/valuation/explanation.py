@@ -1,6 +1,7 @@
 """A value as a sum of reasons, with the real sales nearest to the car."""
 
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -112,11 +113,12 @@ def _comparables(quote: Quote) -> list[pd.DataFrame]:
     sold = np.column_stack([sales[AGE], sales[MILEAGE], elapsed(sales["date"]), np.log(sales["new_price"])])
     asked = np.column_stack([cars[AGE], cars[MILEAGE], cars[MONTH], np.log(rows["new_price"])])
     sold_texts, asked_texts = (np.column_stack([folded_cells(each[name]) for name in ALIKE]) for each in (sales, rows))
-    models, shown, found = sales["_model"].to_numpy(), sales.drop(columns="_model").round({AGE: 1}), []
+    models, nearest = sales["_model"].to_numpy(), []
     for own, numbers, texts in zip(lenders, asked, asked_texts, strict=True):
         some = np.flatnonzero(np.isin(models, own))
         distance = np.nansum(np.abs(sold[some] - numbers) / ONE_STEP, axis=1)
         distance += (sold_texts[some] != texts)[:, texts != ""].sum(axis=1)
-        nearest = shown.take(some[np.argsort(distance, kind="stable")[:COMPARABLES]])
-        found.append(nearest.dropna(axis=1, how="all").reset_index(drop=True))
-    return found
+        nearest.append(some[np.argsort(distance, kind="stable")[:COMPARABLES]])
+    shown = sales.loc[:, quote.model.comparables.count() > 0].take([*chain(*nearest)])
+    shown = shown.drop(columns="_model", errors="ignore").round({AGE: 1})
+    return [shown[start:end].reset_index(drop=True) for start, end in pairwise(np.cumsum([0, *map(len, nearest)]))]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from revalue.model.backbone import Backbone
 from revalue.model.cars import MONTH
 from revalue.model.published import Model
 from revalue.reading.rows import all_fields, with_all_fields
@@ -22,7 +23,8 @@ def segment_index(model: Model, by: str) -> pd.DataFrame:
     sales = model.comparables.sample(min(BASKET_ROWS, len(model.comparables)), random_state=0, ignore_index=True)
     cars = pricer.catalogue.complete(pricer.schema.encode(with_all_fields(sales, all_fields(pricer.schema.market))))
     dated = (pricer.series.join(cars.changed({MONTH: np.full(cars.size, float(month))})) for month in outlook.months)
-    market = pd.DataFrame(np.column_stack([pricer.backbone.parts(each)["market"] for each in dated]))
+    trends = Backbone([table for table in pricer.backbone.tables if table.part == "market"], {}, {})
+    market = pd.DataFrame(np.column_stack([trends.parts(each)["market"] for each in dated]))
     codes = pd.Series(cars[by])
     own = (market - market.mean()).groupby(codes).mean()
     # A car's segment comes from the catalogue, which keeps names only in their folded form.

@@ -11,7 +11,7 @@ from revalue.operations.backup import back_up, restore
 from revalue.operations.needs import needs
 from revalue.store.exporting import export
 from revalue.store.ledger import Ledger
-from revalue.store.withdrawals import every_sale, mark_sale
+from revalue.store.withdrawals import mark_sale, sales_by_key
 from revalue.store.workspace import Workspace
 
 
@@ -78,7 +78,7 @@ def test_an_approved_version_is_pruned_rebuilt_and_promoted_with_the_same_values
     status = revalue("status", home=home, expect=4)
     assert "revalue promote v3" in status["needs_a_person"][0] and status["live_error"] == held["live_error"]
 
-    key, sale = next(every_sale(trained, Ledger.read(trained.tables)).iterrows())
+    key, sale = next(sales_by_key(trained, Ledger.read(trained.tables)).iterrows())
     mark_sale(trained, key, sale["batch"], "withdrawn", "an analyst", "a typing error")
     assert needs(trained) == status["needs_a_person"]
 

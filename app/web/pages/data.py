@@ -14,7 +14,7 @@ from revalue.app.web.visits import Analyst, Visit
 from revalue.fields import AGE_FIELDS, FACTORS, FIELDS, LEASE_FIELDS, NAMES, TRAINING_NEEDS, Asset
 from revalue.reading.rows import all_fields
 from revalue.store.ledger import Event, Ledger
-from revalue.store.withdrawals import every_sale, mark_sale
+from revalue.store.withdrawals import mark_sale, sales_by_key
 from revalue.store.workspace import Workspace
 
 SHOWN = ["id", "date", *NAMES, "model_year", "mileage_km", "battery_type", *FACTORS[:3], "health", "price"]
@@ -24,7 +24,8 @@ router = APIRouter(prefix="/data")
 
 @lru_cache(2)
 def _kept_sales(workspace: Workspace, events: tuple[Event, ...]) -> pd.DataFrame:
-    return every_sale(workspace, Ledger(events))
+    columns = [name for name in (*SHOWN, "vehicle_id") if name in FIELDS[workspace.asset]]
+    return tables.searchable(sales_by_key(workspace, Ledger(events), columns).filter(columns))
 
 
 class Store:
@@ -39,9 +40,10 @@ class Store:
         return _kept_sales(self.workspace, events[: last + 1])  # withdrawing one sale does not read them all again
 
     def sale(self, key: int) -> pd.DataFrame:
-        if key not in (sales := self.sales).index:
+        rows = sales_by_key(self.workspace, self.ledger, key=[key]) if abs(key) < 2**63 else pd.DataFrame()
+        if rows.empty:
             raise HTTPException(404, "There is no such sale among the files that count.")
-        return sales.loc[[key]]
+        return rows
 
     def page(self, name: str, **context: Any) -> Response:
         money = Money(self.ledger.market.currency)
@@ -51,8 +53,8 @@ class Store:
 @router.get("")
 def sales(visit: Analyst, q: Search = "", page: PageNumber = 1, asset: Asset = "vehicle") -> Response:
     store = Store(visit, asset)
-    rows = store.sales.drop(index=list(store.ledger.withdrawn_rows), errors="ignore")
-    return store.page("sales", found=Paged.of(tables.search(rows.filter([*SHOWN, "vehicle_id"]), q), page))
+    rows = tables.search(store.sales, q)
+    return store.page("sales", found=Paged.of(rows, page, ~rows.index.isin(list(store.ledger.withdrawn_rows))))
 
 
 @router.get("/withdrawn")
@@ -62,7 +64,8 @@ def withdrawn(visit: Analyst, page: PageNumber = 1, asset: Asset = "vehicle") ->
         key: {"at": pd.Timestamp(act.at), "by": act.by, "reason": act.reason}
         for key, act in store.ledger.withdrawn_rows.items()
     }
-    rows = store.sales.filter(SHOWN).join(pd.DataFrame(acts, ["at", "by", "reason"]).T, how="inner")
+    rows = store.sales[store.sales.index.isin(list(acts))].filter(SHOWN)
+    rows = rows.join(pd.DataFrame(acts, ["at", "by", "reason"]).T)
     rows = rows.sort_values("at", ascending=False).rename(columns={"at": "withdrawn_on"})
     return store.page("withdrawn", found=Paged.of(rows, page))
 
