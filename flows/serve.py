@@ -17,7 +17,7 @@ SETTLE_SECONDS = 0.5
 
 
 def serve_prefect(port: int, with_ui: bool) -> None:
-    gc.set_threshold(100_000)  # Prefect starts a quarter faster
+    gc.set_threshold(100_000, 50)  # Prefect starts a quarter faster
     import uvicorn
     from prefect.server.api.server import create_app
 

@@ -67,7 +67,7 @@ app.command(hidden=True)(as_command(web.fill_order))
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # every dense product here is small
     # Prefect, MLflow and Great Expectations make millions of lasting objects, which are slow to scan for cycles.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 50)
     try:
         app()
     finally:
