@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.budgets import CRAWL, FILE, LOAD, TRAINING, Budget, Timing
 from benchmarks.routes import routes
-from benchmarks.timing import timed, with_servers
+from benchmarks.running import timed, with_servers
 from revalue.reading.writing import write_table
 from revalue.simulate.adverts import Adverts
 from revalue.simulate.batteries import retired_packs

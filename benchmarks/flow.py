@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from benchmarks.running import COMMAND, timed, with_servers
 from benchmarks.splits import DATA, ROOT
-from benchmarks.timing import COMMAND, timed, with_servers
 
 RETRAIN = ("retrain", DATA / "58com" / "sales.csv.gz", "--mapping", ROOT / "examples" / "58com.toml")
 RUNS = 3

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import tomlkit
 
+from benchmarks.running import timed
 from benchmarks.splits import DATA, UK_MAKES
-from benchmarks.timing import timed
 from revalue.reading.draft import draft_mapping
 from revalue.reading.mapping import Mapping
 from revalue.store.workspace import Workspace

@@ -5,8 +5,8 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from benchmarks.running import timed
 from benchmarks.splits import DATA, ROOT
-from benchmarks.timing import timed
 
 FILES = {"58com": "sales.csv.gz", "carvana": "auctions.csv.gz"}
 

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.timing import timed
+from benchmarks.running import timed
 from revalue.simulate.adverts import Adverts
 from revalue.simulate.market import Market
 

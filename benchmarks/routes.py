@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.budgets import PAGE, Timing
-from benchmarks.serving import revalue, serving
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND, revalue, serving
 from revalue.flows.environment import HOST
 
 EMAIL, PASSWORD = "admin@example.com", "a long enough password"

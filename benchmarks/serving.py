@@ -1,14 +1,10 @@
 """One quote over HTTP, from `revalue web` and from `mlflow models serve` on the same model."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from itertools import count, islice, takewhile
@@ -19,13 +15,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.running import revalue, serving
 from benchmarks.splits import DATA, ROOT
-from revalue.flows.environment import HOST, PRIVATE, QUIET
-from revalue.flows.servers import Server, free_port
+from revalue.flows.environment import HOST
 from revalue.store.exporting import export
 from revalue.store.workspace import Workspace
 
-BIN = Path(sys.executable).parent
 CLIENTS, ROUNDS, QUOTES_A_ROUND, WARM_UP = (1, 8), 10, 120, 30
 Car = dict[str, Any]
 
@@ -55,22 +50,6 @@ class Service:
     def under_load(self, shares: list[Iterator[Car]]) -> list[dict[str, Any]]:
         with ThreadPoolExecutor(len(shares)) as pool:
             return [quote for quotes in pool.map(self.quotes, shares) for quote in quotes]
-
-
-def revalue(*arguments: object) -> Any:
-    return json.loads(subprocess.check_output([BIN / "revalue", *map(str, arguments), "--json"]))
-
-
-@contextmanager
-def serving(health: str, program: str, *arguments: str, **environment: str) -> Iterator[int]:
-    port, environment = free_port(), environment | PRIVATE | QUIET | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    command = [str(BIN / program), *arguments, "--port", str(port)]
-    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.DEVNULL, process_group=0) as process:
-        try:
-            Server(f"http://{HOST}:{port}", health, process).wait()
-            yield port
-        finally:
-            os.killpg(process.pid, signal.SIGTERM)
 
 
 def summary(server: str, clients: int, quotes: list[dict[str, Any]]) -> dict[str, object]:

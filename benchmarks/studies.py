@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.drawings import drawn_sales
+from benchmarks.running import COMMAND
 from benchmarks.splits import DATA, ROOT, SETS, UK_MAKES
-from benchmarks.timing import COMMAND
 
 RUNS = (
     "regressors:che168",

@@ -19,7 +19,7 @@ import pandas as pd
 import psutil
 
 import revalue
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from revalue.simulate.market import Market
 from revalue.store.exporting import export
 from revalue.store.runs import Run

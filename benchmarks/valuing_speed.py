@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import timed
+from benchmarks.running import timed
 from revalue import load
 from revalue.reading.writing import write_chunks, write_table
 from revalue.simulate.market import Market

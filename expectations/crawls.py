@@ -10,12 +10,15 @@ from revalue.expectations.suites import Rule
 from revalue.expectations.validation import failures
 from revalue.health.checks import Check, Outcome, not_run
 from revalue.listings.crawl import Crawl, CrawlRecord
+from revalue.reading.survey import thinned
 from revalue.settings import Settings
+from revalue.valuation.plausibility import unit_doubts
 
 RECENT_CRAWLS = 7
 MIN_ROWS = 10
 MIN_USUAL_FILL = 0.2
 UNMATCHED_PRICE_FACTOR = 1.5  # with no listing in common, the mix moves the median too
+KM_FACTORS = (0.75, 1.33)  # short of a mile
 SHOWN_FAULTS = 3
 # What the crawler itself reports, and what each costs.
 FAULTS: dict[str, Outcome] = {"access": "failed", "layout": "failed", "coverage": "failed", "detail pages": "alert"}
@@ -95,10 +98,20 @@ def _comparisons(crawl: Crawl, listings: pd.DataFrame, earlier: list[CrawlRecord
     return [
         _one("rows", size, 1 - settings.listings.max_row_fall, None, "it has {:.0%} of the last full crawl's rows."),
         _one("prices", factor, 1 / move, move, "prices are {:.3g} times what they were."),
+        _one("mileages", _mileage_factor(crawl, old, listings), *KM_FACTORS, "mileages are {:.3g} times the usual."),
         _one("ids", other_cars, None, 0.5, "{:.0%} of the known ids now belong to other cars."),
         Measure("fields", _kept(crawl, judged, RECENT_CRAWLS), 0.5, None, "{} went empty."),
         Measure("lost fields", _kept(crawl, judged, len(judged)), 0.5, None, "{} used to be filled.", "alert"),
     ]
+
+
+def _mileage_factor(crawl: Crawl, old: pd.DataFrame, listings: pd.DataFrame) -> float:
+    """Against the same listings before. A new source has none, so its cars are held to like cars of the others."""
+    ratios = (crawl.rows["mileage_km"] / old["mileage_km"].where(old["mileage_km"] > 0)).dropna()
+    if len(ratios) >= MIN_ROWS:
+        return float(ratios.median())
+    doubts = unit_doubts(thinned(crawl.rows).assign(date=crawl.day), thinned(listings), ("price", "new_price"))
+    return doubts[0].factor if doubts else np.nan
 
 
 def _kept(crawl: Crawl, earlier: list[CrawlRecord], count: int) -> pd.Series:

@@ -10,8 +10,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from benchmarks.product import context, published, typed
+from benchmarks.running import COMMAND
 from benchmarks.splits import DATA
-from benchmarks.timing import COMMAND
 from revalue.flows.environment import HOST, PRIVATE
 from revalue.flows.servers import Server, free_port
 from revalue.reading.mapping import Features

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from revalue.app.cli.main import app
 from revalue.settings import Settings
 

@@ -1,10 +1,6 @@
 """The API. `Guard` has checked the token before any of this runs."""
 
-import json
-import math
-import re
 from datetime import date
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import pandas as pd
@@ -12,17 +8,16 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Res
 from fastapi.security import HTTPBearer
 
 from revalue.app.web import shapes, tables
-from revalue.app.web.history import Row, records
-from revalue.app.web.pooling import TRUSTED, stands_alone
-from revalue.app.web.rendering import Money, Search
+from revalue.app.web.batch import Batch, as_json
+from revalue.app.web.history import records
+from revalue.app.web.rendering import Search
 from revalue.app.web.site import Site
 from revalue.defaults import DEFAULT_LEVEL, DEFAULT_TERM_MONTHS, GRID_KM_PER_YEAR, GRID_TERMS
-from revalue.errors import InputError
-from revalue.fields import MAX_TERM_MONTHS, VEHICLE, Asset
+from revalue.fields import MAX_TERM_MONTHS, VEHICLE
 from revalue.model.schema import is_any_of
 
-MAX_COLUMNS, MAX_TEXT, MAX_EXPLAINED, MAX_PAGE = 200, 2000, 100, 10_000
-_NOT_TEXT = re.compile("[\ud800-\udfff]")
+MAX_EXPLAINED, MAX_PAGE = 100, 10_000
+
 Cars = Annotated[Any, Body(), shapes.rows_of("vehicle")]
 Packs = Annotated[Any, Body(), shapes.rows_of("battery")]
 AsOf = Annotated[date | None, Query(description="The day to value on. Default: each row's date, else today.")]
@@ -38,63 +33,6 @@ router = APIRouter(
     responses=shapes.REFUSALS,
     generate_unique_id_function=lambda route: route.name,
 )
-
-
-def _is_plain(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return len(cell) <= MAX_TEXT and not _NOT_TEXT.search(cell)
-    if isinstance(cell, list):  # as in `equipment`
-        return all(isinstance(each, str) for each in cell) and _is_plain("".join(cell))
-    if isinstance(cell, float):
-        return math.isfinite(cell)
-    return cell is None or (isinstance(cell, int) and abs(cell) < 2**63)
-
-
-class Batch:
-    """A request's rows, and the model that answers all of them."""
-
-    def __init__(
-        self, request: Request, body: Any, trusted: bool = False, asset: Asset = "vehicle", most: int | None = None
-    ) -> None:
-        self._request, self._single = request, isinstance(body, dict)
-        self._site: Site = request.app.state.site
-        rows = [body] if self._single else body
-        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-            raise InputError("Send a JSON list of objects, or one object, with `Content-Type: application/json`.")
-        if len(rows) > (most := self._site.settings.web.max_batch_rows if most is None else most):
-            raise HTTPException(413, f"The request has {len(rows):,} rows, and the limit is {most:,}. Split it.")
-        if len(set().union(*rows)) > MAX_COLUMNS:
-            raise HTTPException(413, f"The rows have more than {MAX_COLUMNS} different keys, which is the limit.")
-        for place, row in enumerate(rows):
-            for name, cell in row.items():
-                if not (_is_plain(name) and _is_plain(cell)):
-                    allowed = f"text of up to {MAX_TEXT:,} characters, a finite number or null"
-                    raise InputError(f"Row {place + 1}, {name[:60]}: give {allowed}.")
-        self.valuer, self.rows, self.mapping = self._site.valuer(asset), rows, TRUSTED if trusted else None
-
-    def ask(self, method: str, **options: Any) -> list[Row]:
-        return self._ask(method, self.rows, mapping=self.mapping, **options) if self.rows else []
-
-    def pooled(self, method: str, **options: Any) -> list[Row]:
-        if len(self.rows) != 1 or not stands_alone(row := self.rows[0], self.valuer.model.pricer.schema.market):
-            return self.ask(method, **options)
-        kind = (id(self.valuer), method, tuple(options.items()), tuple(row))
-        return [self._site.pool.ask(kind, row, partial(self._ask, method, mapping=TRUSTED, **options))]
-
-    def _ask(self, method: str, rows: list[Row], **options: Any) -> list[Row]:
-        return records(getattr(self.valuer, method)(_table(rows), **options))
-
-    def answer(self, kind: str, rows: list[Row], one_each: bool = True) -> Response:
-        self._site.history.record(self._request.state.asker, kind, Money.of(self.valuer).currency, rows)
-        return _json(rows[0] if self._single and one_each else rows)
-
-
-def _table(rows: list[Row]) -> pd.DataFrame:
-    return pd.DataFrame(rows, dtype=object)  # or a gap would turn a column's whole numbers into floats
-
-
-def _json(content: object) -> Response:
-    return Response(json.dumps(content, allow_nan=False, separators=(",", ":")), media_type="application/json")
 
 
 @router.post("/values", response_model=list[shapes.Value] | shapes.Value)
@@ -155,7 +93,7 @@ def explanations(
     """Each value as a sum of reasons, with comparable sales. With `months`, the forecast's."""
     batch = Batch(request, cars, trust_units, most=MAX_EXPLAINED)
     options = {"months": months, "km_per_year": km_per_year, "as_of": as_of, "mapping": batch.mapping}
-    found = batch.valuer.explain(_table(batch.rows), **options) if batch.rows else []
+    found = batch.valuer.explain(batch.table, **options) if batch.rows else []
     rows = records(pd.DataFrame([vars(each) | {"comparables": records(each.comparables)} for each in found]))
     return batch.answer("explanation", [given | row for given, row in zip(batch.rows, rows, strict=True)])
 
@@ -189,7 +127,7 @@ def prices(
     for name, wanted in {"make": make, "model": model, "trim": trim}.items():
         rows = rows[is_any_of(rows[name], (wanted,))] if wanted else rows
     rows = rows[rows["model_year"] == model_year] if model_year else rows
-    return _json({"model_version": version, "total": len(rows), "rows": records(rows[offset : offset + limit])})
+    return as_json({"model_version": version, "total": len(rows), "rows": records(rows[offset : offset + limit])})
 
 
 @router.get("/model")

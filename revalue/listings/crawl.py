@@ -11,7 +11,7 @@ from revalue.reading.mapping import Mapping
 from revalue.settings.strict import Strict
 
 # Where one of these fails, the rows themselves are in doubt.
-DISTRUSTING = ("prices", "readable rows", "ids")
+DISTRUSTING = ("prices", "mileages", "readable rows", "ids")
 
 
 @dataclass(frozen=True)

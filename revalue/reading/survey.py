@@ -22,6 +22,10 @@ def sample_step(rows: int) -> int:
     return 1 << ((rows - 1) // SAMPLE_ROWS).bit_length()
 
 
+def thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[:: sample_step(len(rows))]
+
+
 @dataclass
 class Survey:
     origin: str

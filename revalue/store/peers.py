@@ -4,7 +4,7 @@ import pandas as pd
 
 from revalue.errors import InputError
 from revalue.reading.delivery import Checked
-from revalue.reading.survey import sample_step
+from revalue.reading.survey import thinned
 from revalue.store.ledger import Ledger
 from revalue.store.tables import Tables
 from revalue.valuation.plausibility import COMPARED, own_doubts, unit_doubts
@@ -21,13 +21,13 @@ def check_units(tables: Tables, files: list[Checked], gated: bool) -> None:
     ledger, earlier = Ledger.read(tables), pd.DataFrame()
     for checked in files:
         delivery = checked.delivery
-        rows, trusted = _sample(delivery.rows.drop(index=checked.reasons.index)), delivery.mapping.trust_units
+        rows, trusted = thinned(delivery.rows.drop(index=checked.reasons.index)), delivery.mapping.trust_units
         peers = _stored(tables, ledger, rows["date"].median(), delivery.source)
         doubts = unit_doubts(rows, earlier if peers.empty else peers, trusted)
         for doubt in doubts + own_doubts(rows, trusted):
             if doubt.is_miles or not gated:
                 raise InputError(f"{delivery.path}: {doubt} Nothing was stored.")
-        earlier = _sample(pd.concat([earlier, rows])) if len(earlier) else rows
+        earlier = thinned(pd.concat([earlier, rows])) if len(earlier) else rows
 
 
 def _stored(tables: Tables, ledger: Ledger, day: pd.Timestamp, source: str) -> pd.DataFrame:
@@ -40,8 +40,4 @@ def _stored(tables: Tables, ledger: Ledger, day: pd.Timestamp, source: str) -> p
             rows = rows[ledger.counted(rows) & ~rows["batch"].isin(own)]
         if len(rows) >= ENOUGH_PEERS:
             break
-    return _sample(rows.sort_values("content")) if len(rows) else rows
-
-
-def _sample(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[:: sample_step(len(rows))]
+    return thinned(rows.sort_values("content")) if len(rows) else rows

@@ -16,7 +16,7 @@ from revalue.reading.catalogue import NewPrices
 from revalue.reading.dates import parse_day
 from revalue.reading.mapping import Amount, Mapping
 from revalue.reading.rows import Reading, with_all_fields
-from revalue.reading.survey import sample_step
+from revalue.reading.survey import thinned
 from revalue.reading.text import header_key
 from revalue.valuation.given import Chunk, MappingGiven, in_market
 from revalue.valuation.plausibility import MIN_ROWS, Doubt, ratio_doubts, unit_doubts
@@ -66,7 +66,7 @@ class Intake:
         rows, trusted = reading.rows, self.mapping.trust_units
         if len(rows) < MIN_ROWS or set(trusted) >= set(get_args(Amount)):
             return []
-        sample = with_all_fields(rows[:: sample_step(len(rows))], FIELDS)
+        sample = with_all_fields(thinned(rows), FIELDS)
         sample["date"] = sample["date"].fillna(self.as_of or self.today)
         doubts = unit_doubts(sample, self.model.comparables, trusted)
         stops = [doubt for doubt in doubts if not doubt.is_miles and doubt.field != "price"]

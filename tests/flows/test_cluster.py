@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from benchmarks.unattended import until
 from revalue import load
 from revalue.flows.environment import HOST

@@ -6,7 +6,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from benchmarks.unattended import until, webhook
 from revalue import RevalueError, load
 from revalue.store.exporting import export

@@ -8,7 +8,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from revalue.simulate.adverts import Adverts
 from revalue.simulate.site import TROUBLES, Site
 from revalue.store.exporting import export

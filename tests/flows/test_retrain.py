@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from revalue import load
 
 CHAMPION = "models:/revalue@champion"

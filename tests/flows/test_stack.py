@@ -15,7 +15,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from benchmarks.timing import COMMAND
+from benchmarks.running import COMMAND
 from benchmarks.unattended import until
 from revalue import load
 from revalue.flows.environment import HOST

@@ -78,6 +78,7 @@ BREAKS = {
     "rows": (lambda cars: cars[: len(cars) // 3], True),
     "fields": (lambda cars: cars[1:].assign(fuel=None), True),
     "prices": (lambda cars: cars[1:].assign(price=cars["price"] * 1.3), False),
+    "mileages": (lambda cars: cars[1:].assign(mileage_km=cars["mileage_km"] / 1.609), False),
     "ids": (lambda cars: cars[1:].assign(id=np.roll(cars["id"][1:], 1), price=np.roll(cars["price"][1:], 1)), False),
 }
 
@@ -95,6 +96,15 @@ def test_a_broken_crawl_fails_twice_over_and_marks_nothing_gone_until_accepted(f
     )
     after = booked(crawls[2:], booked(crawls[1:2], book, accept=True))
     assert after.records[-1].complete and after.listings["gone_on"].notna().any()
+
+
+def test_another_source_in_miles_is_not_stored():
+    cars = Adverts.create(1200, seed=2, today="2026-03-10").on(0)
+    book, theirs = book_of(cars[::2]), cars[1::2]
+    for factor, failures in ((1, []), (1 / 1.609, ["mileages"])):
+        crawls = crawls_of(theirs.assign(mileage_km=theirs["mileage_km"] * factor), source="other")
+        record = booked(crawls, book).records[-1]
+        assert ([check.name for check in record.failures], record.stored) == (failures, not failures)
 
 
 def test_an_unreadable_price_is_still_a_sighting(first):

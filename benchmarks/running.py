@@ -1,15 +1,23 @@
-"""Run the installed command, and time it."""
+"""Run the installed command: to time it, for its reply, or as a server."""
 
+import json
+import os
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
-COMMAND = Path(sys.executable).with_name("revalue")
+from revalue.flows.environment import HOST, PRIVATE, QUIET
+from revalue.flows.servers import Server, free_port
+
+BIN = Path(sys.executable).parent
+COMMAND = BIN / "revalue"
 
 
 def timed(*arguments: object) -> dict[str, float]:
@@ -36,3 +44,19 @@ def with_servers(home: Path) -> Iterator[None]:
             yield
         finally:
             servers.terminate()
+
+
+def revalue(*arguments: object) -> Any:
+    return json.loads(subprocess.check_output([COMMAND, *map(str, arguments), "--json"]))
+
+
+@contextmanager
+def serving(health: str, program: str, *arguments: str, **environment: str) -> Iterator[int]:
+    port, environment = free_port(), environment | PRIVATE | QUIET | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    command = [str(BIN / program), *arguments, "--port", str(port)]
+    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.DEVNULL, process_group=0) as process:
+        try:
+            Server(f"http://{HOST}:{port}", health, process).wait()
+            yield port
+        finally:
+            os.killpg(process.pid, signal.SIGTERM)
