@@ -48,7 +48,7 @@ class Surface(Strict):
             sizes, gradients = zip(*(_misses(ramps, wanted, weights) for ramps, wanted in blocks), strict=True)
             return sum(sizes) + shrunk @ weights**2, sum(gradients) + 2 * shrunk * weights
 
-        random, middle = np.random.default_rng(seed), sum(ramps.sum(axis=1) for ramps, _ in blocks) / len(target)
+        random, middle = np.random.default_rng(seed), np.hstack([ramps for ramps, _ in blocks]).mean(axis=1)
         starts = [_start(middle, random) for _ in range(STARTS)]
         bounds = Bounds(np.r_[np.repeat(np.where(free, -np.inf, 0), BENDS + 1), np.zeros(BENDS)])
         descend = partial(minimize, loss, method="L-BFGS-B", jac=True, bounds=bounds, options={"maxiter": STEPS})

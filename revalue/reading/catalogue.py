@@ -24,7 +24,11 @@ class NewPrices:
         if not (catalogue := mapping.catalogue):
             return None
         own = Mapping(currency=mapping.currency, decimal=catalogue.decimal, columns=catalogue.columns)
-        reading = read_rows(read_file(catalogue.file, catalogue.encoding, catalogue.sheet), own, str(catalogue.file))
+        try:
+            cells = read_file(catalogue.file, catalogue.encoding, catalogue.sheet)
+            reading = read_rows(cells, own, str(catalogue.file))
+        except InputError as error:
+            raise InputError(f"{error} This file's keys go under [catalogue].") from error
         if missing := [name for name in ("new_price", "model", *reading.absent) if name not in reading.rows]:
             raise InputError(f"{catalogue.file} has no column for {missing[0]}. Name it under [catalogue.columns].")
         keys = [name for name in KEYS if name in reading.rows]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 MAX_WITNESSES = 10_000
+MAX_SLIPS = 0.05
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,12 @@ class Clues:
     @property
     def votes(self) -> int:
         return len(self.pro) - len(self.contra)
+
+    @property
+    def is_split(self) -> bool:
+        """Whether both spellings are too common for one to be a slip."""
+        fewer, more = sorted((len(self.pro), len(self.contra)))
+        return fewer > MAX_SLIPS * more
 
     def __add__(self, later: "Clues") -> "Clues":
         return Clues(

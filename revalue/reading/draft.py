@@ -14,12 +14,11 @@ from revalue.reading.advice import Entry, review
 from revalue.reading.files import read_file
 from revalue.reading.mapping import Mapping
 from revalue.reading.numbers import NumberColumn
+from revalue.reading.stated import names_unit
 from revalue.reading.text import header_key, header_words, parse_text
-from revalue.reading.units import CURRENCY_SIGNS, MULTIPLIERS, UNITS
+from revalue.reading.units import MULTIPLIERS, UNITS, named_currencies
 
 _BRACKETS = re.compile(r"[(（\[].*?[)）\]]")
-_CURRENCIES = {code.lower(): code for codes in CURRENCY_SIGNS.values() for code in codes}
-_CURRENCIES |= {sign: codes[0] for sign, codes in CURRENCY_SIGNS.items() if len(codes) == 1}
 _LOST_WITHOUT = {
     "new_price": "the model will learn prices, not RV ratios, unless a catalogue gives them",
     "make": "if each file holds one make and is named after it, add make = { file_name = true }",
@@ -93,11 +92,10 @@ def _match(headers: list[str], fields: dict[str, Field]) -> dict[str, str]:
     if {"serial", "model"} <= own.keys() and "trim" in fields.keys() - own.keys():
         found = {"model": own["serial"], "trim": own["model"]}
     for field in fields.values():
-        marks = _CURRENCIES if field.unit == "money" else UNITS.get(field.unit, {})
         keys: dict[str, str] = {}
         for header in reversed(headers):
             bare = header_words(_BRACKETS.sub("", header))
-            keys |= {"".join(word for word in bare if word not in marks): header, "".join(bare): header}
+            keys |= {"".join(word for word in bare if not names_unit([word], field)): header, "".join(bare): header}
         keys |= own
         names = (header_key(field.name), *field.aliases.split("|"))
         free = [keys[name] for name in names if name and name in keys and keys[name] not in found.values()]
@@ -120,5 +118,6 @@ def _entry(header: str, field: Field) -> Entry:
 
 def _currency(prices: pd.Series, field: Field) -> str | None:
     marks = NumberColumn(prices, field).clues().marks
-    named = [*header_words(str(prices.name)), *(mark.strip("万千") for mark, _ in marks.most_common(1))]
-    return next((_CURRENCIES[word] for word in named if word in _CURRENCIES), None)
+    usual = [mark.strip("万千") for mark, _ in marks.most_common(1)]
+    named = (named_currencies([word]) for word in (*header_words(str(prices.name)), *usual))
+    return next((codes[0] for codes in named if len(codes) == 1), None)

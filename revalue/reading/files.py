@@ -55,7 +55,7 @@ def read_chunks(
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, "
-            'or name its encoding in the mapping, as in encoding = "cp1252".'
+            'or name its encoding in the mapping, as in encoding = "cp1252", or "utf-16" for Unicode text.'
         ) from error
     except (OSError, ValueError, EOFError, csv.Error, zlib.error, BadZipFile, ArrowException, CalamineError) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -21,6 +22,7 @@ from revalue.reading import limits
 from revalue.reading.grids import HEAD_ROWS, under_header
 
 SEPARATORS = ",;\t|"
+MIN_TELLING_COLUMNS = 4
 _NULLABLE = {
     pa.bool_(): pd.BooleanDtype(),
     **dict.fromkeys((pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16()), pd.Int64Dtype()),
@@ -56,7 +58,21 @@ def separated(path: Path, encoding: str, most: int) -> Iterator[pd.DataFrame]:
             skip_blank_lines=False,
             chunksize=min(limits.chunk_rows(path, width, median(map(len, head))), most + 2 * HEAD_ROWS),
         )
-        yield from under_header((grid.fillna("") for grid in grids), path)
+        for cells in under_header((grid.fillna("") for grid in grids), path):
+            _refuse_swallowed_rows(path, cells, separator)
+            yield cells
+
+
+def _refuse_swallowed_rows(path: Path, cells: pd.DataFrame, separator: str) -> None:
+    """Two stray quotes make one cell of the rows between them. Prose has fewer separators, with spaces after."""
+    for header, column in cells.items() if cells.shape[1] >= MIN_TELLING_COLUMNS else ():
+        if len(long := column[column.str.contains("\n", regex=False)]):
+            marks, of_rows = long.str.count(re.escape(separator)), long.str.count("\n") * (cells.shape[1] - 1)
+            if (swallowed := (marks >= of_rows) & (long.str.count(re.escape(separator) + " ") < marks / 2)).any():
+                raise InputError(
+                    f"{path}, row {swallowed.idxmax()}: a quote in column '{header}' opens a cell that takes in the "
+                    "rows after it. Remove that quote, or double it and quote the cell."
+                )
 
 
 def workbook(path: Path, sheet: str | None) -> Iterator[pd.DataFrame]:

@@ -14,12 +14,14 @@ MAX_FILE_BYTES = 16_384 * MIB  # packed or unpacked
 MAX_HELD_BYTES = 4096 * MIB  # of a table that is read whole
 MAX_WORKBOOK_BYTES = 1024 * MIB  # unpacked
 MAX_SHEET_CELLS = 50_000_000
+MAX_CELLS_A_FILLED_ONE = 100
 MAX_PACKING = 250
 MAX_COLUMNS = 2000
 MAX_LINE_BYTES = 4 * MIB
 MAX_CELL_LENGTH = 131_072
 CHUNK_ROWS, CHUNK_CELLS, CHUNK_BYTES = 100_000, 2_000_000, 64 * MIB
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d+)"[^>/]*>')
+_ZERO_FORMULA = re.compile(rb'<f>[^<"]*</f><v>0</v>')
 
 
 def check(path: Path, count: float, limit: float, what: str, cure: str) -> None:
@@ -50,14 +52,19 @@ def check_workbook(path: Path) -> None:
     with ZipFile(path) as book:
         check_size(path, sum(part.file_size for part in book.infolist()), MAX_WORKBOOK_BYTES, " unpacked")
         for name in book.namelist():
-            width, height = 0, 0
+            width, height, filled, zeros = 0, 0, 0, 0
             with book.open(name) as part:
                 while block := part.read(4 * MIB):
                     if found := _FILLED_CELL.findall(block):
                         width = max(width, *map(_column_number, dict(found)))
                         height = max(height, int(found[-1][1]))
+                        filled, zeros = filled + len(found), zeros + len(_ZERO_FORMULA.findall(block))
             where = f"cells a sheet, as one reaches row {height:,} and column {width:,}"
-            check(path, width * height, MAX_SHEET_CELLS, where, "Delete any stray cell, or save it as CSV")
+            most = min(MAX_SHEET_CELLS, max(CHUNK_CELLS, MAX_CELLS_A_FILLED_ONE * filled))
+            check(path, width * height, most, where, "Delete any stray cell, or save it as CSV")
+            # A script that writes a formula cannot work it out, so it stores 0 and asks the spreadsheet to.
+            if zeros > max(height / 2, 1) and b'fullCalcOnLoad="1"' in book.read("xl/workbook.xml"):
+                raise InputError(f"{path} has formulas that were never calculated. Open it and save it again.")
 
 
 def _column_number(letters: bytes) -> int:

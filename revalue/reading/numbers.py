@@ -20,7 +20,7 @@ from revalue.reading.units import MULTIPLIERS, UNITS, currencies
 _DIGITS = r"[-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?"
 _CELL = rf"^([^\d.,+-]*?) ?({_DIGITS}) ?(\D*|cm3)$"
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_RESPELT = (("’", "'"), ("−", "-"), ("[.,]-", ""), ("^(true|yes)$", "1"), ("^(false|no)$", "0"))
+_RESPELT = (('^="(.*)"$', r"\1"), ("’", "'"), ("−", "-"), ("[.,]-", ""), ("^(true|yes)$", "1"), ("^(false|no)$", "0"))
 _LARGEST = 1e300
 
 
@@ -115,9 +115,12 @@ class NumberColumn:
         mark, other = (".", ",") if "." in clues.unclear else (",", ".")
         if float(clues.unclear.replace(mark, "")) * stated > self.field.high and not any(clues.marks):
             return mark
-        if file_votes:
-            return "." if file_votes > 0 else ","
-        if mark == "," and stated < 1000:  # nobody prices a car, or reads an odometer, to a thousandth
+        # Nobody prices a car, or reads an odometer, to a thousandth, whatever the other columns do.
+        is_scaled = stated >= 1000 or any(word in "".join(clues.marks).replace("km", "") for word in MULTIPLIERS)
+        usual = "." if file_votes > 0 else ","
+        if file_votes and (usual == other or is_scaled or self.field.unit not in ("money", "km")):
+            return usual
+        if mark == "," and stated < 1000 and not file_votes:
             return other
         raise InputError(
             f"column '{self.cells.name}': {clues.unclear} could have a decimal mark or a thousands mark. "

@@ -18,8 +18,8 @@ from revalue.reading.clues import Clues
 from revalue.reading.dates import DateColumn
 from revalue.reading.mapping import Mapping, Source
 from revalue.reading.numbers import NumberColumn
+from revalue.reading.stated import as_stated, check_units_row
 from revalue.reading.text import header_key, parse_text, tidy_text
-from revalue.reading.units import UNITS
 
 DTYPES = {"number": "float64", "text": "str", "date": "datetime64[s]"}
 Columns = list[NumberColumn | DateColumn]  # a field's parts; none if it is text
@@ -64,7 +64,7 @@ def read_rows(
     fields = all_fields(mapping, registry)
     with _blaming(origin):
         sources, absent = _locate(cells, mapping, fields)
-        parts = {name: _cells_of(source, cells, origin) for name, source in sources.items()}
+        parts = _parts(cells, sources, fields, mapping.currency, origin)
         columns = {name: _columns(parts[name], source, fields[name]) for name, source in sources.items()}
         parsed = _parse(columns, sources, _clues(columns) if clues is None else clues, mapping)
     unreadable = {}
@@ -75,28 +75,19 @@ def read_rows(
             text = reduce(pd.Series.fillna if sources[name].first else add, texts).dropna()
             if len(text):
                 unreadable[name] = text
-                _check_units_row(text, fields[name], sources[name], origin, cells.index[0])
+                check_units_row(text, fields[name], sources[name], origin, cells.index[0])
     used = {header for source in sources.values() if not source.extract for header in source.columns}
     others = [header for header in cells.columns if str(header) not in used]
     rows = {name: parsed[name] if name in parsed else _joined(parts[name], sources[name]) for name in sources}
     return Reading(origin, cells, pd.DataFrame(rows, cells.index, copy=False), unreadable, others, absent)
 
 
-def _check_units_row(unreadable: pd.Series, field: Field, source: Source, origin: str, first: object) -> None:
-    """A row of units under the header is no car. That it is set aside must not hide what it says."""
-    unit = unreadable.iloc[0].lower().strip("()[]") if unreadable.index[0] == first else ""
-    if UNITS.get(field.unit, {}).get(unit, 1) != 1 and field.unit != "share" and source.columns and not source.unit:
-        raise InputError(
-            f"{origin}: the row under the header gives {field.name} in {unit}. "
-            f'Say so in the mapping, as in {field.name} = {{ from = "{source.columns[0]}", unit = "{unit}" }}.'
-        )
-
-
 def find_clues(cells: pd.DataFrame, mapping: Mapping, origin: str, registry: dict[str, Field]) -> FileClues:
     fields = all_fields(mapping, registry)
     with _blaming(origin):
-        sources = _locate(cells, mapping, fields)[0].items()
-    return _clues({name: _columns(_cells_of(source, cells, origin), source, fields[name]) for name, source in sources})
+        sources = _locate(cells, mapping, fields)[0]
+        parts = _parts(cells, sources, fields, mapping.currency, origin)
+        return _clues({name: _columns(parts[name], source, fields[name]) for name, source in sources.items()})
 
 
 @contextmanager
@@ -135,6 +126,15 @@ def _locate(
         if name not in mapping.columns and (own := find(name)) and own not in claimed:
             sources[name] = Source.model_validate(own)
     return {name: sources[name] for name in fields if name in sources}, absent
+
+
+def _parts(
+    cells: pd.DataFrame, sources: dict[str, Source], fields: dict[str, Field], currency: str | None, origin: str
+) -> dict[str, list[pd.Series]]:
+    return {
+        name: [as_stated(part, cells, fields[name], source, currency) for part in _cells_of(source, cells, origin)]
+        for name, source in sources.items()
+    }
 
 
 def _cells_of(source: Source, cells: pd.DataFrame, origin: str) -> list[pd.Series]:

@@ -86,4 +86,4 @@ def header_key(header: object) -> str:
 
 
 def header_words(header: str) -> list[str]:
-    return re.findall(r"[^\W_]+|[£€₩₹]", header.lower())
+    return re.findall(r"[^\W_]+|[£€₩₹$¥]", header.lower())

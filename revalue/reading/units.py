@@ -21,6 +21,7 @@ CURRENCY_SIGNS = {
     "£": ("GBP",),
     "€": ("EUR",),
     "$": ("USD", "CAD", "AUD", "NZD", "MXN", "SGD", "HKD"),
+    "us$": ("USD",),
     "¥": ("CNY", "JPY"),
     "元": ("CNY",),
     "rmb": ("CNY",),
@@ -37,3 +38,9 @@ def currencies(mark: str) -> tuple[str, ...]:
     """The currencies that a sign or code can stand for."""
     is_code = len(mark) == 3 and mark.isascii() and mark.isalpha()
     return CURRENCY_SIGNS.get(mark, (mark.upper(),) if is_code else ())
+
+
+def named_currencies(words: list[str]) -> tuple[str, ...]:
+    """Those that the first sign or well-known code among a header's words can stand for."""
+    codes = {code.lower() for codes in CURRENCY_SIGNS.values() for code in codes}
+    return next((currencies(word) for word in words if word in CURRENCY_SIGNS or word in codes), ())

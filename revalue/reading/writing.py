@@ -91,7 +91,7 @@ def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
     first = next(tables)
     names = pd.Index(first.column_names)
     if names.has_duplicates:
-        raise InputError(f"Parquet cannot hold two columns named '{names[names.duplicated()][0]}'.")
+        raise InputError(f"Parquet cannot hold two columns named '{names[names.duplicated()][0]}'. Rename one.")
     with pq.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)
         for table in tables:

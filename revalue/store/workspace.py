@@ -99,7 +99,8 @@ class Workspace:
 
     def model(self, version: str, load: Callable[[Path, int], Loaded]) -> Loaded:
         """`load` is the asset's own."""
-        return self.versions.load(version, lambda folder: load(folder, self.settings.threads))
+        threads = self.settings.threads  # here, so that a bad setting is not taken for a damaged model
+        return self.versions.load(version, lambda folder: load(folder, threads))
 
     @property
     def runs(self) -> "Runs":

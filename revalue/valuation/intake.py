@@ -1,13 +1,14 @@
 """From a user's cars to a request."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import get_args
 
 import numpy as np
 import pandas as pd
+from rapidfuzz import fuzz
 
 from revalue.errors import InputError
 from revalue.fields import NEEDED_TO_VALUE, VEHICLE
@@ -17,13 +18,16 @@ from revalue.reading.dates import parse_day
 from revalue.reading.mapping import Amount, Mapping
 from revalue.reading.rows import Reading, with_all_fields
 from revalue.reading.survey import thinned
-from revalue.reading.text import header_key
+from revalue.reading.text import header_key, parse_text
 from revalue.valuation.given import Chunk, MappingGiven, in_market
 from revalue.valuation.plausibility import MIN_ROWS, Doubt, ratio_doubts, unit_doubts
 from revalue.valuation.request import Day, Request, from_reading
 
 # No value depends on these, and they are the slowest to read.
 FIELDS = {name: field for name, field in VEHICLE.items() if name not in ("id", "vehicle_id")}
+MIN_TYPO_LIKENESS = 85
+_TERMS = (("end_date", "term_months"), ("km_per_year",))
+_TOTALS = r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt:?|合计|总计"
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +51,9 @@ class Intake:
     def request(self, chunk: Chunk) -> Request:
         reading = self._read(chunk)
         request = from_reading(reading, self.model.pricer, self.as_of, self.leased, self.today)
+        if (nameless := request.rows["model"].isna().to_numpy()).any():
+            labels = parse_text(reading.cells.iloc[:, 0]).str.fullmatch(_TOTALS, case=False)
+            request.fault(nameless & labels, "a row of totals")
         for doubt in self._doubts(reading) if chunk.doubts is None else chunk.doubts:
             if doubt.field != "price":  # which plays no part in a value
                 where = np.ones(len(request.rows), bool)
@@ -59,6 +66,7 @@ class Intake:
     def _read(self, chunk: Chunk) -> Reading:
         reading = chunk.read(self.mapping, FIELDS)
         reading.require(self.needs or _needed_to_forecast(reading))
+        reading.require(_overlooked(reading, self.leased))
         return self.new_prices.join(reading) if self.new_prices else reading
 
     def _doubts(self, reading: Reading) -> list[Doubt]:
@@ -79,9 +87,22 @@ class Intake:
         return doubts
 
 
+def _overlooked(reading: Reading, leased: bool) -> Iterator[tuple[str, ...]]:
+    """Fields that the file seems to hold under a header that nothing reads. A default must not stand in for them."""
+    unread = list(map(header_key, reading.other_headers))
+    for name, header in reading.absent.items():
+        is_typo = any(fuzz.ratio(header_key(header), other) >= MIN_TYPO_LIKENESS for other in unread)
+        if (is_typo or header_key(name) in unread) and name in FIELDS and name != "price":
+            yield (name,)
+    yield from (need for need in _TERMS if leased and _is_misnamed(reading, need))
+
+
 def _needed_to_forecast(reading: Reading) -> Sequence[tuple[str, ...]]:
     """New cars need no age or mileage. A file that merely calls them something else must not pass for new cars."""
-    aliases = {alias for need in NEEDED_TO_VALUE for name in need for alias in VEHICLE[name].aliases.split("|")}
-    unmapped = set(map(header_key, reading.other_headers))
-    misnamed = aliases & unmapped or any(name in reading.absent for need in NEEDED_TO_VALUE for name in need)
+    misnamed = any(_is_misnamed(reading, need) for need in NEEDED_TO_VALUE)
     return NEEDED_TO_VALUE if misnamed else [("make", "model", "new_price", "mileage_km")]
+
+
+def _is_misnamed(reading: Reading, names: tuple[str, ...]) -> bool:
+    aliases = {alias for name in names for alias in VEHICLE[name].aliases.split("|")}
+    return bool(aliases & set(map(header_key, reading.other_headers)) or reading.absent.keys() & names)

@@ -83,7 +83,7 @@ def _are_many(cars: pd.DataFrame, name: str) -> bool:
 
 def own_doubts(rows: pd.DataFrame, trusted: tuple[str, ...]) -> list[Doubt]:
     """What is amiss in a file of sales whatever its market, and so shows even in a workspace's first."""
-    rates = _yearly_km(rows, age_at(rows)).dropna()
+    rates = _yearly_km(rows.assign(**{MILEAGE: rows[MILEAGE].clip(lower=1)}), age_at(rows)).dropna()  # 0 counts too
     usual = Doubt(MILEAGE, np.exp(rates.median()) / USUAL_KM_PER_YEAR, f"the usual {USUAL_KM_PER_YEAR:,} km a year")
     is_amiss = len(rates) >= MIN_ROWS and usual.gross and MILEAGE not in trusted
     return [usual] * is_amiss + ratio_doubts(rows, "price", trusted)

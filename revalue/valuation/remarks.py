@@ -11,7 +11,7 @@ from revalue.model.cars import AGE, LOG_NEW_PRICE, MILEAGE, UNKNOWN, combine, di
 from revalue.model.pricer import Estimate, Pricer
 from revalue.months import label, month_of
 from revalue.reading.text import fold
-from revalue.valuation.request import Request
+from revalue.valuation.request import IDLE_KM_PER_YEAR, Request
 
 FORECAST_AFTER_MONTHS = 3
 MIN_HISTORY_MONTHS = 6  # what a replay needs before its first origin
@@ -40,6 +40,8 @@ def _doubts(request: Request, estimate: Estimate, pricer: Pricer) -> None:
         request.note(odd, "new_price is far from that of similar cars; check its unit")
     heavy = cars[MILEAGE] > np.minimum(pricer.backbone.last_knot(MILEAGE), HEAVY_KM_PER_YEAR * (cars[AGE] / 12 + 1))
     request.note(heavy, "very high mileage")
+    idle = (cars[AGE] - estimate.ahead >= 12) & (cars[MILEAGE] < IDLE_KM_PER_YEAR * cars[AGE] / 12)
+    request.note(idle, "very low mileage for its age; check its unit")
     request.note(cars[AGE] > pricer.backbone.last_knot(AGE), "older than the cars sold, so its curve is extended")
     request.note(
         month_of(rows["date"]) < schema.first_month,

@@ -17,6 +17,7 @@ from revalue.reading.rows import Reading, all_fields, with_all_fields
 from revalue.valuation.given import bad_cells
 
 DELIVERY_KM = 1000
+IDLE_KM_PER_YEAR = 100
 MAX_YEARS_APART = 2
 Day = str | date
 
@@ -107,6 +108,7 @@ def at_lease_end(request: Request, pricer: Pricer, months: float, km_per_year: f
     own_rate = (mileage + pricer.catalogue.km_per_year * np.clip(1 - age / 12, 0, 1)) / np.maximum(age / 12, 1)
     default = np.minimum(own_rate, VEHICLE["km_per_year"].high) if km_per_year is None else km_per_year
     rate = np.where(rows["km_per_year"].isna(), default, rows["km_per_year"])
+    aged.note((rate > 0) & (rate < IDLE_KM_PER_YEAR), "very low km_per_year; check its unit")
     driven = np.maximum(term + np.minimum(age, 0), 0) / 12 * rate
     changes = {YEAR: schema.model_years(rows, age), AGE: age + term, MILEAGE: mileage + driven}
     aged.rows = rows.assign(**changes, date=end.astype("datetime64[s]"), term_months=term, km_per_year=rate)

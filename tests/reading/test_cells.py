@@ -21,6 +21,7 @@ def read(cells, **mapping):
         ("price", ["1.234,50 €", "12.500 €"], [1234.5, 12_500]),
         ("price", ["1,234.50", "12'500", "1,23,456", "1.5e4"], [1234.5, 12_500, 123_456, 15_000]),
         ("price", ["9.500,-", "1.200.000"], [9500, 1_200_000]),
+        ("price", ["US$23,430", '="8834"', "US$900"], [23_430, 8834, 900]),
         ("engine_l", ["1 600 cm3", "2.0 L"], [1.6, 2]),
         ("engine_l", ["1.598", "1.968"], [1.598, 1.968]),
         ("power_kw", ["100 PS", "85 kW"], [73.55, 85]),
@@ -58,6 +59,7 @@ def test_a_cells_own_unit_is_not_applied_twice():
         (["12/7/2009", "31/12/2009"], "2009-07-12"),
         (["03.04.2021"], "2021-04-03"),
         (["03-2019"], "2019-03-01"),
+        (["Jul-03"], "2003-07-01"),
         (["5 Mar 2021"], "2021-03-05"),
         (["20210628"], "2021-06-28"),
         (["44375"], "2021-06-28"),
@@ -71,13 +73,43 @@ def test_dates_as_people_write_them(cells, day):
     ("columns", "key", "settled", "expected"),
     [
         ({"date": ["03/04/2021"]}, "date_order", "mdy", pd.Timestamp("2021-03-04")),
+        ({"date": ["03/04/2021", "25/04/2021", "04/25/2021"]}, "date_order", "dmy", pd.Timestamp("2021-04-03")),
         ({"price": ["1.234", "950"]}, "decimal", ",", 1234),
+        ({"price": ["88.343"], "engine_l": ["1.6"]}, "decimal", ",", 88_343),
     ],
 )
 def test_an_ambiguous_column_names_the_key_that_settles_it(columns, key, settled, expected):
     with pytest.raises(InputError, match=f"cars.csv, column '{next(iter(columns))}'.*{key}"):
         read(columns)
     assert read(columns, **{key: settled}).rows.iloc[0, 0] == expected
+
+
+def test_dates_with_dots_do_not_follow_a_column_with_slashes():
+    rows = read({"date": ["03/31/2010"], "registered_on": ["01.07.2003"]}).rows
+    assert rows.iloc[0].tolist() == [pd.Timestamp("2010-03-31"), pd.Timestamp("2003-07-01")]
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused():
+    swapped = [pd.Timestamp(2010, month, 3) for month in (1, 5, 9)]
+    with pytest.raises(InputError, match="swapped"):
+        read({"date": [*swapped, "03/25/2010"]})
+    assert read({"date": [*swapped, pd.Timestamp("2010-03-20"), "03/25/2010"]}).rows["date"].notna().all()
+
+
+def test_a_column_of_units_or_currencies_is_heeded():
+    cells = {"odo": [10, 10], "Odometer unit": ["km", "Miles"], "price": [900, 800], "Currency": ["EUR", "RON"]}
+    for currency in ("EUR", None):
+        reading = read(cells, columns={"mileage_km": "odo"}, currency=currency)
+        assert reading.rows["mileage_km"].tolist() == pytest.approx([10, 16.09344])
+        assert reading.unreadable["price"].to_dict() == {1: "800 ron"}
+    converted = read({"price_eur": [900], "currency": ["RON"]}, columns={"price": "price_eur"}, currency="EUR")
+    assert converted.rows["price"].tolist() == [900]
+
+
+def test_a_header_in_another_currency_is_refused():
+    assert read({"Price ($)": [900]}, currency="CAD").rows["price"].tolist() == [900]
+    with pytest.raises(InputError, match=r"'Price \(€\)' is in EUR, but prices here are in USD"):
+        read({"Price (€)": [900]}, currency="USD")
 
 
 def test_sums_constants_and_extracts():

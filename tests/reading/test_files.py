@@ -159,3 +159,19 @@ def test_a_draft_takes_the_currency_and_units_that_cells_show(tmp_path):
 
 def test_a_workbook_of_excel_97(clean):
     pd.testing.assert_frame_equal(rows(Path(__file__).with_name("clean.xls")), clean)
+
+
+def test_stray_quotes_do_not_swallow_rows_but_prose_may_span_lines(tmp_path):
+    file, head = tmp_path / "cars.csv", "make,price,remark,date\n"
+    file.write_text(head + 'Audi,1,"as seen,2021\nKia,2,,2021\nSeat,3,alloys 17",2021\n')
+    with pytest.raises(InputError, match="row 2: a quote in column 'remark'"):
+        read_file(file)
+    file.write_text(head + 'Audi,1,"red, clean, tidy\nnew tyres, brakes, belt",2021\n')
+    assert len(read_file(file)) == 1
+
+
+def test_formulas_that_were_never_calculated_are_not_taken_for_zeros(tmp_path):
+    table = pd.DataFrame({"make": ["Audi", "Kia", "Seat"], "mileage_km": "=54894*1.609"})
+    table.to_excel(tmp_path / "cars.xlsx", index=False, engine="xlsxwriter")
+    with pytest.raises(InputError, match="never calculated"):
+        read_file(tmp_path / "cars.xlsx")

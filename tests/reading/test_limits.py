@@ -38,7 +38,7 @@ def test_each_limit_refuses_within_little_memory_and_time(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["make", "price"])
-        sheet.write("XFD1048576", "x")
+        sheet.write("AO1048576", "x")
     pd.DataFrame([range(2000)] * 3).add_prefix("c").assign(c0="x" * 131_072).to_csv(tmp_path / "fits.csv", index=False)
     done = subprocess.run([sys.executable, "-P", "-c", CAPPED, tmp_path], capture_output=True, text=True, check=True)
     said = dict(map(json.loads, done.stdout.splitlines()))
@@ -50,7 +50,7 @@ def test_each_limit_refuses_within_little_memory_and_time(tmp_path):
         "wide.jsonl": "2,000 columns",
         "cell.csv": "131,072 characters a cell, in row 202 of column 'b'",
         "nested.jsonl": "line 1 is not one JSON object",
-        "stray.xlsx": "row 1,048,576 and column 16,384",
+        "stray.xlsx": "row 1,048,576 and column 41",
         "fits.csv": "3 rows",
     }
     assert {name: text for name, text in said.items() if expected[name] not in text} == {}

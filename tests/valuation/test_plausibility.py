@@ -64,8 +64,9 @@ def test_honest_files_pass(tables, checked, month):
 
 def test_a_first_file_is_held_to_common_sense_and_to_the_files_beside_it(checked, month, tmp_path):
     empty = Tables(tmp_path / "none")
-    with pytest.raises(InputError, match="the usual 15,000 km a year"):
-        check_units(empty, [checked(scaled(month, 1e-4, "mileage_km"))], gated=False)
+    for factor in (1e-4, 0):
+        with pytest.raises(InputError, match="the usual 15,000 km a year"):
+            check_units(empty, [checked(scaled(month, factor, "mileage_km"))], gated=False)
     with pytest.raises(InputError, match="times new_price"):
         check_units(empty, [checked(scaled(month, 1e-3, "price"))], gated=False)
     with pytest.raises(InputError, match=r"b\.parquet: mileage_km"):

@@ -40,6 +40,7 @@ def test_no_rows_give_no_rows(valuer, cars):
         ({"mileage_km": -1}, "mileage_km -1 is outside"),
         ({"registered_on": None, "model_year": None}, "no registered_on"),
         ({"registered_on": "2031-01-01"}, "registered after the valuation date"),
+        ({"id": "Grand total", "make": None, "model": None}, "a row of totals"),
         ({"date": "soon"}, "cannot read date"),
         ({"make": "Zzz", "model": "Qqq", "new_price": None}, "no known make or new_price"),
     ],
@@ -56,6 +57,7 @@ def test_a_row_that_cannot_be_valued_says_why_and_spoils_no_other(valuer, cars, 
     ("cells", "note"),
     [
         ({"model_year": 1999}, "model_year and age disagree"),
+        ({"mileage_km": 88, "registered_on": "2020-01-01", "model_year": 2020}, "very low mileage"),
         ({"mileage_km": 2_000_000}, "very high mileage"),
         ({"registered_on": "1995-01-01", "model_year": 1995}, "older than the cars sold"),
         ({"new_price": None}, "no new_price"),
@@ -138,6 +140,25 @@ def test_an_adjustment_shows_beside_the_value_while_in_force(valuer, cars):
 def test_a_bad_option_is_named(valuer, cars, options, message):
     with pytest.raises(InputError, match=message):
         valuer.value(cars, **options)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "missed"),
+    [
+        ("Laufzeit", {"term_months": "Dauer"}, "term_months"),
+        ("Term", {}, "term_months"),
+        ("Listenpreis", {"new_price": "Listenprei"}, "new_price"),
+        ("other", {"date": "sold"}, "date"),
+    ],
+)
+def test_no_default_stands_in_for_a_column_that_was_misnamed(valuer, cars, header, columns, missed):
+    with pytest.raises(InputError, match=f"no column for .*{missed}"):
+        valuer.forecast(cars.assign(**{header: 6}), mapping=Mapping(columns=columns))
+
+
+def test_a_mapping_of_sales_also_reads_cars_that_have_no_price_or_date(valuer, cars):
+    mapping, undated = Mapping(columns={"price": "paid", "date": "sold"}), cars.drop(columns="date")
+    assert valuer.value(undated, mapping=mapping)["value"].equals(valuer.value(undated)["value"])
 
 
 @pytest.mark.parametrize("months", [None, 36])
