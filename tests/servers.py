@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import mlflow
 import psutil
 import pytest
 from aiosmtpd.controller import Controller
@@ -106,3 +107,10 @@ def mailbox():
         yield controller.port, messages
     finally:
         controller.stop()
+
+
+def tracking(uri):
+    """A client, with this store also the one that `mlflow.pyfunc` loads from."""
+    mlflow.set_tracking_uri(uri)
+    mlflow.set_registry_uri(uri)
+    return mlflow.MlflowClient()

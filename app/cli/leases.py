@@ -7,7 +7,7 @@ import typer
 
 from revalue.app.cli.common import Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
 from revalue.app.cli.data import Query
-from revalue.app.cli.values import AsOf, Cars, KmPerYear, Level, Scenario, Version, open_valuer, written
+from revalue.app.cli.values import AsOf, Cars, KmPerYear, Level, Scenario, Version, noted, open_valuer, written
 from revalue.defaults import DEFAULT_LEVEL, DEFAULT_SELLING_COST, DEFAULT_TAIL_LEVEL, GRID_KM_PER_YEAR, GRID_TERMS
 from revalue.errors import InputError
 from revalue.reading.sources import gathered
@@ -68,6 +68,7 @@ def portfolio(
     """Give a lease book's expected gain or loss and its tail loss, by maturity, make and scenario."""
     from revalue.reading.writing import write_table
     from revalue.store.workspace import Workspace
+    from revalue.valuation.batches import Written
 
     risk: dict[str, Any] = {"scenarios": scenario, "selling_cost": selling_cost, "level": level}
     with gathered([file], query) as files:
@@ -82,14 +83,13 @@ def portfolio(
     for table, path in ((risks, out), (book.contracts, contracts)):
         if path:
             write_table(table, path)
-    missed = book.contracts["note"][book.contracts["value"].isna()]
+    done = Written().count(book.contracts)
     shown = risks[(risks["by"] == "book") | ((risks["by"] == "maturity") & (risks["scenario"] == risks["scenario"][0]))]
     lines = [as_text(shown.sort_values("by", kind="stable").drop(columns="model_version"))]
     lines.append(f"After {selling_cost:.1%} selling costs. The tail is the worst {1 - level:.1%} of outcomes.")
-    lines += [
-        f"{count:,} contracts are NOT in these figures: {why}" for why, count in missed.value_counts().head(5).items()
-    ]
-    return Reply("\n".join(lines), {"contracts": len(book.contracts), "not_valued": len(missed), "summary": risks})
+    lines += [f"{count:,} contracts are NOT in these figures: {why}" for why, count in done.reasons.most_common(5)]
+    data = {"contracts": done.rows, "not_valued": done.rows - done.valued, "summary": risks}
+    return Reply("\n".join([*lines, *noted(done)]), data)
 
 
 def adjust(

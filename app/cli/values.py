@@ -28,6 +28,7 @@ KmPerYear = Annotated[float | None, typer.Option(help="For rows with no km_per_y
 Scenario = Annotated[str, typer.Option(help="base, downside, upside, or one from revalue.toml.")]
 Cars = Annotated[str, typer.Argument(metavar="FILE", help="A file, folder or glob; or a database's URL, with --query.")]
 PROGRESS_ROWS = 500_000
+SHOWN_NOTES = 5
 
 
 def open_valuer(home: Path | None, version: str | None, asset: Any = "vehicle") -> "Valuer":
@@ -58,14 +59,20 @@ def written(table: "pd.DataFrame", out: Path, version: str, preview: str | None 
     return summary(Written().count(table), out, version, preview)
 
 
+def noted(done: "Written") -> list[str]:
+    return [f"  {count:,} with the note: {note}" for note, count in done.notes.most_common(SHOWN_NOTES)]
+
+
 def summary(done: "Written", out: Path, version: str, preview: str | None = None) -> Reply:
     head = done.head
     lines = [f"Valued {done.valued:,} of {done.rows:,} rows with {version}: {out}"]
-    lines += [f"  {count:,} not valued: {why}" for why, count in done.reasons.most_common(5)]
+    lines += [f"  {count:,} not valued: {why}" for why, count in done.reasons.most_common(SHOWN_NOTES)]
+    lines += noted(done)
     if preview is None and 0 < done.rows == len(head):
         shown = head.loc[:, ~head.columns.duplicated()]
         names = ["make", "model", "battery_type", "capacity_kwh", "health"]
-        preview = as_text(shown.filter([*names, "value", "value_low", "value_high", "valued_on", "support"]))
+        values = ["value", "value_low", "value_high", "adjusted_value"]
+        preview = as_text(shown.filter([*names, *values, "valued_on", "support"]))
     data = {"rows": done.rows, "valued": done.valued, "model_version": version, "out": out}
     return Reply("\n".join([preview, *lines] if preview else lines), data | {"warnings": done.warnings})
 
@@ -167,6 +174,8 @@ def _explained(found: "Explanation", header: str, sales: list[str]) -> str:
     lines = [f"{found.car}, on {found.valued_on} ({found.model_version}, {found.support})"]
     lines += [f"  {name.replace('_', ' '):<10}{amount:>16,.2f}" for name, amount in found.parts.items()]
     lines.append(f"  {'value':<10}{found.value:>16,.2f}   80% range {found.value_low:,.0f} to {found.value_high:,.0f}")
+    if found.adjusted_value is not None:
+        lines.append(f"  {'adjusted':<10}{found.adjusted_value:>16,.2f}   by the pricing committee")
     lines += ["What it would lose without each option:"] if found.options else []
     lines += [f"  {amount:>12,.2f}  {name}" for name, amount in found.options.items()]
     lines += [f"Note: {found.note}"] if found.note else []

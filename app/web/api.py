@@ -13,6 +13,7 @@ from revalue.app.web.history import records
 from revalue.app.web.rendering import Search
 from revalue.app.web.site import Site
 from revalue.defaults import DEFAULT_LEVEL, DEFAULT_TERM_MONTHS, GRID_KM_PER_YEAR, GRID_TERMS
+from revalue.errors import InputError
 from revalue.fields import MAX_TERM_MONTHS, VEHICLE
 from revalue.model.schema import is_any_of
 
@@ -27,9 +28,17 @@ Distance = Annotated[float, Query(ge=0, le=VEHICLE["km_per_year"].high)]
 Trusted = Annotated[bool, Query(description="Value the rows even if their numbers look to be in another unit.")]
 Scenario = Annotated[Search, Query(description="base, downside, upside, or one from revalue.toml.")]
 
+
+def _known_options(request: Request) -> None:
+    """A misspelt option would silently leave its default in force."""
+    known = [option.alias for option in request.scope["route"].dependant.query_params]
+    if unknown := [name for name in request.query_params if name not in known]:
+        raise InputError(f"There is no option '{unknown[0][:60]}'. This route takes: {', '.join(known) or 'none'}.")
+
+
 router = APIRouter(
     prefix="/api/v1",
-    dependencies=[Depends(HTTPBearer(scheme_name="token"))],
+    dependencies=[Depends(HTTPBearer(scheme_name="token")), Depends(_known_options)],
     responses=shapes.REFUSALS,
     generate_unique_id_function=lambda route: route.name,
 )

@@ -97,7 +97,7 @@ def new_prices(found: pd.DataFrame, vouched: set[str], gate: Gate) -> tuple[Chec
             reason = "; ".join(f"in {month}, {fault}" for month, fault in list(faults.items())[-3:])
             blames.append(Blame(str(batch), [] if share >= 0.5 else list(faults), reason))
     detail = ". ".join(f"Batch {blame.batch}: {blame.reason}" for blame in blames)
-    fine = f"the level and scatter of {found['sales'].sum():,.0f} new prices are ordinary"
+    fine = f"the prices of {found['sales'].sum():,.0f} new sales are ordinary in level and scatter"
     return judged(name, not blames, detail or fine), blames
 
 

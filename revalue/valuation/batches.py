@@ -29,15 +29,21 @@ class Written:
     rows: int = 0
     valued: int = 0
     reasons: Counter[str] = field(default_factory=Counter)  # the commonest for which rows have no value
+    notes: Counter[str] = field(default_factory=Counter)  # the commonest on rows that have one
     warnings: list[str] = field(default_factory=list)
     head: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def count(self, table: pd.DataFrame) -> "Written":
-        missed = table["note"][table["value"].isna()]
+        missed, notes = table["value"].isna(), table["note"]
         self.head = self.head if self.rows else table.head(HEAD_ROWS).copy()
-        self.rows, self.valued = self.rows + len(table), self.valued + len(table) - len(missed)
-        self.reasons = Counter(dict((self.reasons + Counter(missed)).most_common(MAX_REASONS)))
+        self.rows, self.valued = self.rows + len(table), self.valued + int((~missed).sum())
+        self.reasons = _tally(self.reasons, notes[missed])
+        self.notes = _tally(self.notes, notes[~missed & (notes != "")])
         return self
+
+
+def _tally(earlier: Counter[str], notes: pd.Series) -> Counter[str]:
+    return Counter(dict((earlier + Counter(notes.value_counts().to_dict())).most_common(MAX_REASONS)))
 
 
 @dataclass(frozen=True)

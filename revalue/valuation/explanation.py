@@ -33,6 +33,7 @@ class Explanation:
     parts: dict[str, float]  # they add up to `value`; empty if there is none
     comparables: pd.DataFrame
     options: dict[str, float] = field(default_factory=dict)  # what the car would lose without each, most first
+    adjusted_value: float | None = None  # where a pricing committee has adjusted values
 
 
 def explain(quote: Quote) -> list[Explanation]:
@@ -48,6 +49,7 @@ def explain(quote: Quote) -> list[Explanation]:
                 parts={} if place is None else parts[place],
                 comparables=pd.DataFrame() if place is None else comparables[place],
                 options={} if place is None else options.get(place, {}),
+                adjusted_value=None if place is None else found.get("adjusted_value"),
                 **{
                     name: found[name]
                     for name in ("value", "value_low", "value_high", "support", "note", "model_version")

@@ -1,32 +1,30 @@
 """From a user's cars to a request."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import get_args
 
 import numpy as np
 import pandas as pd
-from rapidfuzz import fuzz
 
 from revalue.errors import InputError
-from revalue.fields import NEEDED_TO_VALUE, VEHICLE
+from revalue.fields import VEHICLE
 from revalue.model.published import Model
 from revalue.reading.catalogue import NewPrices
 from revalue.reading.dates import parse_day
 from revalue.reading.mapping import Amount, Mapping
 from revalue.reading.rows import Reading, with_all_fields
 from revalue.reading.survey import thinned
-from revalue.reading.text import header_key, parse_text
+from revalue.reading.text import parse_text
+from revalue.valuation import misnamed
 from revalue.valuation.given import Chunk, MappingGiven, in_market
 from revalue.valuation.plausibility import MIN_ROWS, Doubt, ratio_doubts, unit_doubts
 from revalue.valuation.request import Day, Request, from_reading
 
 # No value depends on these, and they are the slowest to read.
 FIELDS = {name: field for name, field in VEHICLE.items() if name not in ("id", "vehicle_id")}
-MIN_TYPO_LIKENESS = 85
-_TERMS = (("end_date", "term_months"), ("km_per_year",))
 _TOTALS = r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt:?|合计|总计"
 log = logging.getLogger(__name__)
 
@@ -38,7 +36,7 @@ class Intake:
     new_prices: NewPrices | None
     as_of: pd.Timestamp | None
     today: pd.Timestamp  # one for all chunks, though midnight may pass
-    needs: Sequence[tuple[str, ...]]  # none: what a forecast needs
+    needs: Sequence[tuple[str, ...]]  # besides what any car must have
     leased: bool
 
     @classmethod
@@ -54,10 +52,12 @@ class Intake:
         if (nameless := request.rows["model"].isna().to_numpy()).any():
             labels = parse_text(reading.cells.iloc[:, 0]).str.fullmatch(_TOTALS, case=False)
             request.fault(nameless & labels, "a row of totals")
+        everywhere = np.ones(len(request.rows), bool)
+        for header, name in misnamed.unread(reading, self.model.pricer.schema):
+            request.note(everywhere, f"column '{header}' is not read; if it holds {name}, say so in a mapping")
         for doubt in self._doubts(reading) if chunk.doubts is None else chunk.doubts:
             if doubt.field != "price":  # which plays no part in a value
-                where = np.ones(len(request.rows), bool)
-                request.note(where, f"the file's {doubt.field} looks as if it were {doubt.guess}")
+                request.note(everywhere, f"the file's {doubt.field} looks as if it were {doubt.guess}")
         return request
 
     def doubts(self, sample: Chunk) -> list[Doubt]:
@@ -65,8 +65,7 @@ class Intake:
 
     def _read(self, chunk: Chunk) -> Reading:
         reading = chunk.read(self.mapping, FIELDS)
-        reading.require(self.needs or _needed_to_forecast(reading))
-        reading.require(_overlooked(reading, self.leased))
+        reading.require([*self.needs, *misnamed.needs(reading, self.leased)])
         return self.new_prices.join(reading) if self.new_prices else reading
 
     def _doubts(self, reading: Reading) -> list[Doubt]:
@@ -85,24 +84,3 @@ class Intake:
         for doubt in doubts:
             log.warning("Warning: %s: %s", reading.origin, doubt)
         return doubts
-
-
-def _overlooked(reading: Reading, leased: bool) -> Iterator[tuple[str, ...]]:
-    """Fields that the file seems to hold under a header that nothing reads. A default must not stand in for them."""
-    unread = list(map(header_key, reading.other_headers))
-    for name, header in reading.absent.items():
-        is_typo = any(fuzz.ratio(header_key(header), other) >= MIN_TYPO_LIKENESS for other in unread)
-        if (is_typo or header_key(name) in unread) and name in FIELDS and name != "price":
-            yield (name,)
-    yield from (need for need in _TERMS if leased and _is_misnamed(reading, need))
-
-
-def _needed_to_forecast(reading: Reading) -> Sequence[tuple[str, ...]]:
-    """New cars need no age or mileage. A file that merely calls them something else must not pass for new cars."""
-    misnamed = any(_is_misnamed(reading, need) for need in NEEDED_TO_VALUE)
-    return NEEDED_TO_VALUE if misnamed else [("make", "model", "new_price", "mileage_km")]
-
-
-def _is_misnamed(reading: Reading, names: tuple[str, ...]) -> bool:
-    aliases = {alias for name in names for alias in VEHICLE[name].aliases.split("|")}
-    return bool(aliases & set(map(header_key, reading.other_headers)) or reading.absent.keys() & names)

@@ -38,6 +38,9 @@ def _doubts(request: Request, estimate: Estimate, pricer: Pricer) -> None:
     if schema.uses_new_price:
         odd = np.abs(cars[LOG_NEW_PRICE] - cars[usual(LOG_NEW_PRICE)]) > np.log(ODD_NEW_PRICE_FACTOR)
         request.note(odd, "new_price is far from that of similar cars; check its unit")
+    else:
+        above = np.exp(estimate.log_value) > rows["new_price"].to_numpy()
+        request.note(above, "above its new_price, which the model does not use, as its sales had none")
     heavy = cars[MILEAGE] > np.minimum(pricer.backbone.last_knot(MILEAGE), HEAVY_KM_PER_YEAR * (cars[AGE] / 12 + 1))
     request.note(heavy, "very high mileage")
     idle = (cars[AGE] - estimate.ahead >= 12) & (cars[MILEAGE] < IDLE_KM_PER_YEAR * cars[AGE] / 12)

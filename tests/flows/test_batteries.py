@@ -6,6 +6,7 @@ from revalue.battery.contenders import CONTENDERS
 from revalue.simulate.batteries import retired_packs
 from revalue.store.ledger import Ledger
 from revalue.store.workspace import Workspace
+from tests.servers import tracking
 
 QUICK = "[battery]\nepochs = 10\niterations = 2\nwolves = 3\nsearch_rows = 100\n"
 
@@ -25,9 +26,7 @@ def test_packs_go_from_a_file_through_the_gate_to_prices(served, revalue, tmp_pa
     workspace = Workspace.at(home, "battery")
     assert Workspace.at(home).versions.live is None
     assert "Battery model report" in workspace.versions.report("v1").read_text()
-    mlflow.set_tracking_uri(uri := f"sqlite:///{home}/mlflow/mlflow.db")
-    mlflow.set_registry_uri(uri)
-    client = mlflow.MlflowClient()
+    client = tracking(workspace.mlflow_uri)
     assert mlflow.pyfunc.load_model("models:/revalue-battery@champion").predict(packs[late])["value"].tolist() == values
     runs = {run.info.run_name: run for run in client.search_runs([client.get_run(reply["run_id"]).info.experiment_id])}
     assert runs.keys() == {"v1", *CONTENDERS}

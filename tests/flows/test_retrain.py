@@ -17,6 +17,8 @@ import pytest
 
 from benchmarks.running import COMMAND
 from revalue import load
+from revalue.store.workspace import Workspace
+from tests.servers import tracking
 
 CHAMPION = "models:/revalue@champion"
 
@@ -58,21 +60,14 @@ def home(own_home, served):
     return served(own_home)
 
 
-def tracking(home):
-    uri = f"sqlite:///{home}/mlflow/mlflow.db"
-    mlflow.set_tracking_uri(uri)
-    mlflow.set_registry_uri(uri)
-    return mlflow.MlflowClient()
-
-
 def champion(home):
-    return tracking(home).get_model_version_by_alias("revalue", "champion").tags["version"]
+    return tracking(Workspace.at(home).mlflow_uri).get_model_version_by_alias("revalue", "champion").tags["version"]
 
 
 def test_the_command_python_and_mlflow_give_the_same_values(story, revalue, tmp_path):
     revalue("value", story.folder / "cars.csv", "-o", tmp_path / "values.csv", home=story.home)
     written, cars = pd.read_csv(tmp_path / "values.csv"), pd.read_csv(story.folder / "cars.csv")
-    tracking(story.home)
+    tracking(Workspace.at(story.home).mlflow_uri)
     for found in (load(story.home).value(cars), mlflow.pyfunc.load_model(CHAMPION).predict(cars)):
         assert found["value"].tolist() == written["value"].tolist()
     assert written["model_version"].eq("v2").all()
@@ -88,7 +83,7 @@ def test_valuing_needs_neither_prefect_nor_mlflow(story):
 
 
 def test_mlflow_has_every_candidate_with_its_model(story):
-    client, run_id = tracking(story.home), story.runs[1]["run_id"]
+    client, run_id = tracking(Workspace.at(story.home).mlflow_uri), story.runs[1]["run_id"]
     parent = client.get_run(run_id)
     children = client.search_runs([parent.info.experiment_id], f"tags.mlflow.parentRunId = '{run_id}'")
     assert {run.info.run_name for run in children} == {"catboost", "xgboost", "blend"}
@@ -221,4 +216,4 @@ def test_both_uis_show_the_runs_and_commands_reuse_the_server(story, own_home, r
         "alias champion",
     )
     assert {stages.get(name) for name in wanted} == {"COMPLETED"}
-    assert len(tracking(home).get_metric_history(replay["run_id"], "coverage")) > 5
+    assert len(tracking(Workspace.at(home).mlflow_uri).get_metric_history(replay["run_id"], "coverage")) > 5

@@ -21,7 +21,7 @@ from revalue import load
 from revalue.flows.environment import HOST
 from revalue.store.exporting import export
 from revalue.store.workspace import Workspace
-from tests.servers import Postgres, lacking, read_until, running
+from tests.servers import Postgres, lacking, read_until, running, tracking
 
 DOCKER = Path(__file__).parents[2] / "docker"
 SERVICES = ("s3", "prefect", "mlflow")
@@ -139,8 +139,7 @@ def test_settings_alone_move_the_workspace_and_it_outlives_its_database(stack, m
     (run,) = until(lambda: [run for run in workspace.runs.all() if run.id == started and run.ended])
     assert run.state == "done", run.message
     assert sorted(export(workspace, "sales")["id"]) == sorted(pd.concat(map(pd.read_csv, monthly_files[:3]))["id"])
-    mlflow.set_tracking_uri(workspace.mlflow_uri)
-    mlflow.set_registry_uri(workspace.mlflow_uri)
+    tracking(workspace.mlflow_uri)
     for version in ("v3", "v2"):  # v2 is older than this MLflow server
         found = mlflow.pyfunc.load_model("models:/revalue@champion").predict(cars)
         assert found["value"].tolist() == load(home, version).value(cars)["value"].tolist()

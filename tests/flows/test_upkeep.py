@@ -13,11 +13,11 @@ from revalue.store.exporting import export
 from revalue.store.ledger import Ledger
 from revalue.store.withdrawals import mark_sale, sales_by_key
 from revalue.store.workspace import Workspace
+from tests.servers import tracking
 
 
 def champions_values(uri, cars):
-    mlflow.set_tracking_uri(uri)
-    mlflow.set_registry_uri(uri)
+    tracking(uri)
     return mlflow.pyfunc.load_model("models:/revalue@champion").predict(cars)["value"].tolist()
 
 

@@ -52,9 +52,11 @@ def test_a_car_that_is_not_yet_registered(valuer, cars):
     assert (ordered["value"] > today["value"]).all()
 
 
-def test_used_cars_under_other_headers_do_not_pass_for_new_ones(valuer, cars):
+@pytest.mark.parametrize("job", ["forecast", "grid", "portfolio"])
+@pytest.mark.parametrize("used", [{"Odometer": 90_000, "Year": 2015}, {"current_km": 90_000, "build_year": 2015}])
+def test_used_cars_under_other_headers_do_not_pass_for_new_ones(valuer, cars, job, used):
     with pytest.raises(InputError, match="no column for mileage_km"):
-        valuer.forecast(cars[["make", "model"]].assign(Odometer=90_000, Year=2015))
+        getattr(valuer, job)(cars[["make", "model"]].assign(term_months=12, contract_rv=5000, **used))
 
 
 @pytest.mark.parametrize(

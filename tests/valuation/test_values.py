@@ -126,6 +126,7 @@ def test_an_adjustment_shows_beside_the_value_while_in_force(valuer, cars):
     found = adjusted.value(cars, as_of="2025-05-10")
     assert found["value"].equals(valuer.value(cars, as_of="2025-05-10")["value"])
     assert np.allclose(found["adjusted_value"], found["value"] * np.where(cars["fuel"] == fuel, 0.9, 1), atol=0.02)
+    assert adjusted.explain(cars, as_of="2025-05-10")[0].adjusted_value == found["adjusted_value"][0]
     assert not adjusted.value(cars, as_of="2025-06-01")["adjustment"].any()
 
 
@@ -154,6 +155,11 @@ def test_a_bad_option_is_named(valuer, cars, options, message):
 def test_no_default_stands_in_for_a_column_that_was_misnamed(valuer, cars, header, columns, missed):
     with pytest.raises(InputError, match=f"no column for .*{missed}"):
         valuer.forecast(cars.assign(**{header: 6}), mapping=Mapping(columns=columns))
+
+
+def test_a_feature_under_an_unmapped_alias_is_noted(valuer, cars):
+    notes = valuer.value(cars.rename(columns={"fuel": "fuelType"}))["note"]
+    assert notes.str.contains("column 'fuelType' is not read; if it holds fuel").all()
 
 
 def test_a_mapping_of_sales_also_reads_cars_that_have_no_price_or_date(valuer, cars):

@@ -132,8 +132,16 @@ def test_any_cells_in_a_real_car_get_an_answer(api, rows, packs):
     def call(route, changes):
         answer = api.post(route, json=[rows[0] | {"capacity_kwh": 77, "health": 0.8} | change for change in changes])
         assert answer.status_code == 422 or len(answer.json()) == len(changes) * (25 if route == "grids" else 1)
+        statuses.append(answer.status_code)
 
+    statuses = []
     call()
+    assert statuses.count(200) > len(statuses) / 2
+
+
+def test_a_misspelt_option_is_refused(api, rows):
+    answer = api.post("forecasts", params={"term_months": 12}, json=rows)
+    assert answer.status_code == 422 and "no option 'term_months'. This route takes: months" in answer.text
 
 
 def test_a_promotion_under_load_drops_no_request(url, site, bearer, rows):
