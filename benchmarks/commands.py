@@ -1,5 +1,6 @@
 """Every command and route on a small and a large simulated workspace, ranked by its time over its budget."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,7 +32,9 @@ class Trial:
 
     def run(self, budget: Budget, rows: int, work: str, *options: object) -> Timing:
         """`work` is the command, and after a comma any remark."""
-        return Timing(work, rows, timed(*work.split(",")[0].split(), *options, "--home", self.home)["seconds"], budget)
+        cost = timed(*work.split(",")[0].split(), *options, "--home", self.home)
+        print(work, cost, file=sys.stderr)
+        return Timing(work, rows, cost["seconds"], budget)
 
     def vehicles(self) -> Iterator[Timing]:
         rows, run, out = self.rows, self.run, self.out

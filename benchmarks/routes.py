@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from revalue.flows.environment import HOST
 
 EMAIL, PASSWORD = "admin@example.com", "a long enough password"
 REPEATS = 3
-BATCH = 10_000
+BATCH, UPLOADED_ROWS = 10_000, 1_000_000
 PLAIN_PAGES = (
     *("/", "/files", "/market", "/market?by=make", "/market/movers", "/market/listings", "/batteries", "/data"),
     *("/data/withdrawn", "/data/rejected", "/data/upload", "/data/new", "/models", "/models?asset=battery"),
@@ -98,7 +99,8 @@ def _pages(watch: Stopwatch, car: dict[str, Any], pack: dict[str, Any]) -> None:
 
 
 def _upload(watch: Stopwatch, cars: Path) -> None:
-    text = cars.read_bytes()
+    with cars.open("rb") as lines:
+        text = b"".join(islice(lines, UPLOADED_ROWS))
     files, rows = {"file": (cars.name, text)}, text.count(b"\n")
     preview = watch.submit("/uploads", rows=rows, files=files, kind="values").url.path
     watch.ask("GET", preview, "/uploads/ID")

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.product import context, published, typed
 from benchmarks.splits import next_month
 from revalue import RevalueError
-from revalue.model import published as files
+from revalue.model import folders
 from revalue.model.cars import combine
 from revalue.model.limits import limits
 from revalue.model.outlook import Outlook
@@ -87,7 +87,7 @@ def test_a_saved_model_is_plain_files_and_gives_the_same_values(valuer, cars, tm
 def test_a_damaged_or_newer_model_is_refused(valuer, tmp_path, monkeypatch):
     valuer.model.save(tmp_path / "model")
     with monkeypatch.context() as patch, pytest.raises(RevalueError, match="Upgrade"):
-        patch.setattr(files, "FORMAT", 0)
+        patch.setattr(folders, "FORMAT", 0)
         Model.load(tmp_path / "model")
     manifest = tmp_path / "model" / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": "v9"}))
