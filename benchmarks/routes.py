@@ -35,7 +35,7 @@ class Stopwatch:
     def ask(
         self, method: str, path: str, label: str = "", rows: int = 0, repeats: int = REPEATS, **sent: Any
     ) -> httpx.Response:
-        """The first time counts apart where it is much slower, since it fills a cache."""
+        """The first time counts apart, since it may fill a cache."""
         seconds = []
         for _ in range(1 + repeats):
             start, answer = time.perf_counter(), self.client.request(method, path, **sent).raise_for_status()

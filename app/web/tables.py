@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from revalue.fields import NAMES
+from revalue.store import listings
 from revalue.store.exporting import export
-from revalue.store.listings import Book
 from revalue.store.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def stored(workspace: Workspace, table: str, committed_by: str) -> pd.DataFrame:
 
 @lru_cache(1)
 def _listed_currency(workspace: Workspace, _stamp: int | None) -> str | None:
-    return Book.read(workspace.tables).market.currency
+    return listings.listed_currency(workspace.tables)
 
 
 def listed_currency(workspace: Workspace) -> str | None:

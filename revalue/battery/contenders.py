@@ -22,6 +22,7 @@ SVR, GWO_SVR, BDAE = "SVR", "GWO-SVR", "BDAE-GWO-SVR"
 FOREST, NETWORK, TREES = "random forest", "back-propagation network", "monotone trees"
 CONTENDERS = (SVR, GWO_SVR, BDAE, FOREST, NETWORK, TREES)
 PUBLISHABLE = (TREES, BDAE)  # the two in which a healthier pack is never worth less
+SURFACE_ROWS = 50_000  # ample for its few hundred weights
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,10 @@ def _trees(lesson: Lesson) -> Trees:
     matrix, target, factors, settings = lesson.matrix, lesson.target, lesson.trend.factors, lesson.context.settings
     # A market factor has few distinct values, and bends in it would learn the months by heart.
     straight = np.isin(factors.names, BATTERY_SERIES)
-    surface = Surface.fit(matrix, target, factors.directions, straight, settings.training.seed, settings.threads)
+    some, seed = lesson.sample(SURFACE_ROWS), settings.training.seed
+    surface = Surface.fit(some.matrix, some.target, factors.directions, straight, seed, settings.threads)
     examples = Examples(matrix, factors.directions, target - surface.predict(matrix), np.ones(len(target)))
-    booster = XGBoost.fit(examples, settings.training.seed, settings.threads, 100, max_depth=4, learning_rate=0.05)
+    booster = XGBoost.fit(examples, seed, settings.threads, 100, max_depth=4, learning_rate=0.05)
     return Trees(surface, booster)
 
 

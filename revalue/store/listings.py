@@ -98,6 +98,10 @@ class Book:
         return added
 
 
+def listed_currency(tables: Tables) -> str | None:
+    return Book(life.no_listings(), _records(tables)[0]).market.currency
+
+
 def failing_crawls(tables: Tables) -> list[str]:
     latest = {record.source: record for record in _records(tables)[0] if record.whole}
     return [record.trouble for record in latest.values() if record.failures]
