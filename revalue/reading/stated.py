@@ -43,7 +43,11 @@ def _others(marks: pd.Series, field: Field, source: Source, currency: str | None
         usual = UNITS["km"][source.unit or "km"]
         return [mark for mark in found if UNITS["km"].get(mark, usual) != usual]
     known = [mark for mark in found if currencies(mark)]
-    return [mark for mark in known if currency not in currencies(mark)] if currency or len(known) > 1 else []
+    if not currency and len(known) > 1:
+        raise InputError(
+            f"prices are in both {known[0].upper()} and {known[1].upper()}. Name one as currency in the mapping."
+        )
+    return [mark for mark in known if currency and currency not in currencies(mark)]
 
 
 def check_units_row(unreadable: pd.Series, field: Field, source: Source, origin: str, first: object) -> None:

@@ -98,10 +98,11 @@ def test_dates_that_a_spreadsheet_half_converted_are_refused():
 
 def test_a_column_of_units_or_currencies_is_heeded():
     cells = {"odo": [10, 10], "Odometer unit": ["km", "Miles"], "price": [900, 800], "Currency": ["EUR", "RON"]}
-    for currency in ("EUR", None):
-        reading = read(cells, columns={"mileage_km": "odo"}, currency=currency)
-        assert reading.rows["mileage_km"].tolist() == pytest.approx([10, 16.09344])
-        assert reading.unreadable["price"].to_dict() == {1: "800 ron"}
+    reading = read(cells, columns={"mileage_km": "odo"}, currency="EUR")
+    assert reading.rows["mileage_km"].tolist() == pytest.approx([10, 16.09344])
+    assert reading.unreadable["price"].to_dict() == {1: "800 ron"}
+    with pytest.raises(InputError, match=r"both EUR and RON.*currency in the mapping"):
+        read(cells)
     converted = read({"price_eur": [900], "currency": ["RON"]}, columns={"price": "price_eur"}, currency="EUR")
     assert converted.rows["price"].tolist() == [900]
 
