@@ -31,5 +31,6 @@ def fit_before_window(scoped: Scoped) -> Pricer:
 def fit_winner(cleansed: Cleansed, choice: Choice, tested: Backtest, version: str) -> Model:
     log.info("Fitting %s on all sales", choice.winner)
     screening, kept = cleansed.screening, ~cleansed.screening.flagged
+    pricer = training.fit(screening, choice.learners)  # first, as it frees the solver's memory
     comparables = latest_sales(screening.sales[kept], screening.cars.take(kept), screening.catalogue)
-    return Model(version, training.fit(screening, choice.learners), tested.ranges, comparables)
+    return Model(version, pricer, tested.ranges, comparables)
