@@ -1,8 +1,9 @@
 """Faults, with real processes. Those of outside servers are in test_stack.py."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 
-import mlflow
 import pandas as pd
 import pytest
 
@@ -23,7 +24,9 @@ def ids(*files):
 
 
 def open_in_mlflow(workspace):
-    return mlflow.MlflowClient(workspace.mlflow_uri).search_runs(["1"], "status = 'RUNNING'")
+    """By SQL, since MLflow's client can take longer to start than the retrain takes to log."""
+    with closing(sqlite3.connect(workspace.mlflow / "mlflow.db", timeout=60)) as store:
+        return store.execute("SELECT run_uuid FROM runs WHERE status = 'RUNNING'").fetchall()
 
 
 def test_kills_at_each_stage_need_no_repair_and_two_retrains_take_turns(trained, monthly_files, cars, prefect, revalue):
@@ -36,7 +39,7 @@ def test_kills_at_each_stage_need_no_repair_and_two_retrains_take_turns(trained,
     for line, is_time in stages.items():
         with started(trained, "retrain", monthly_files[2]) as run:
             read_until(run, line)
-            until(is_time)
+            until(is_time, seconds=60, pause=0.01)
             run.kill()
         assert load(trained.home).value(cars)["value"].notna().all()
         assert sorted(export(trained, "sales")["id"]) in (ids(*monthly_files[:2]), ids(*monthly_files[:3]))
