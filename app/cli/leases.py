@@ -7,7 +7,18 @@ import typer
 
 from revalue.app.cli.common import Home, MappingFile, MaybeOut, Out, Reply, as_text, check_output
 from revalue.app.cli.data import Query
-from revalue.app.cli.values import AsOf, Cars, KmPerYear, Level, Scenario, Version, noted, open_valuer, written
+from revalue.app.cli.values import (
+    SHOWN_NOTES,
+    AsOf,
+    Cars,
+    KmPerYear,
+    Level,
+    Scenario,
+    Version,
+    noted,
+    open_valuer,
+    written,
+)
 from revalue.defaults import DEFAULT_LEVEL, DEFAULT_SELLING_COST, DEFAULT_TAIL_LEVEL, GRID_KM_PER_YEAR, GRID_TERMS
 from revalue.errors import InputError
 from revalue.reading.sources import gathered
@@ -87,7 +98,9 @@ def portfolio(
     shown = risks[(risks["by"] == "book") | ((risks["by"] == "maturity") & (risks["scenario"] == risks["scenario"][0]))]
     lines = [as_text(shown.sort_values("by", kind="stable").drop(columns="model_version"))]
     lines.append(f"After {selling_cost:.1%} selling costs. The tail is the worst {1 - level:.1%} of outcomes.")
-    lines += [f"{count:,} contracts are NOT in these figures: {why}" for why, count in done.reasons.most_common(5)]
+    lines += [
+        f"{count:,} contracts are NOT in these figures: {why}" for why, count in done.reasons.most_common(SHOWN_NOTES)
+    ]
     data = {"contracts": done.rows, "not_valued": done.rows - done.valued, "summary": risks}
     return Reply("\n".join([*lines, *noted(done)]), data)
 

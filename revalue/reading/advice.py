@@ -9,8 +9,8 @@ from revalue.errors import InputError
 from revalue.fields import BATTERY_SERIES, Field
 from revalue.reading.mapping import Mapping
 from revalue.reading.rows import read_rows
+from revalue.reading.stated import names_unit
 from revalue.reading.text import header_words, parse_text
-from revalue.reading.units import UNITS
 
 Entry = dict[str, Any]  # one field's line under [columns]
 _IN_MILES = ("GBP", "USD")
@@ -43,7 +43,7 @@ def review(cells: pd.DataFrame, field: Field, entry: Entry, currency: str | None
             f'another column, write {name} = {{ from = ["{header}", "OTHER"], first = true }}.'
         )
     if field.kind == "number" and len(numbers):
-        says_unit = UNITS.get(field.unit, {}).keys() & header_words(header)
+        says_unit = names_unit(header_words(header), field)
         is_bare = not says_unit and not parse_text(cells[header]).str.contains(r"[^\d\s.,]").mean() > 0.5
         yield from _unit_advice(numbers, field, entry, is_bare, currency)
 

@@ -32,6 +32,7 @@ CURRENCY_SIGNS = {
     "ft": ("HUF",),
     "lei": ("RON",),
 }
+_KNOWN_CODES = {code.lower() for codes in CURRENCY_SIGNS.values() for code in codes}
 
 
 def currencies(mark: str) -> tuple[str, ...]:
@@ -42,5 +43,4 @@ def currencies(mark: str) -> tuple[str, ...]:
 
 def named_currencies(words: list[str]) -> tuple[str, ...]:
     """Those that the first sign or well-known code among a header's words can stand for."""
-    codes = {code.lower() for codes in CURRENCY_SIGNS.values() for code in codes}
-    return next((currencies(word) for word in words if word in CURRENCY_SIGNS or word in codes), ())
+    return next((currencies(word) for word in words if word in CURRENCY_SIGNS or word in _KNOWN_CODES), ())
